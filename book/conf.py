@@ -8,11 +8,13 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import fromstring, tostring
 
-import nbformat
 from docutils import nodes
 from latex2mathml.converter import convert
 
+from swarmlens.book.runs import start_quickly
 from swarmlens.book.runs.listing import condensed
+
+start_quickly()
 
 project = "swarmlens"
 author = "the swarmlens authors"
@@ -89,9 +91,9 @@ def block_maths(writer, node):
 def describe_figures(app, doctree):
     """Carry each output's alt text over to its image, which myst-nb names after its checksum."""
     path = Path(app.env.doc2path(app.env.docname))
-    cells = nbformat.read(path, as_version=4).cells if path.suffix == ".ipynb" else []
+    cells = json.loads(path.read_bytes())["cells"] if path.suffix == ".ipynb" else []
     alts = {
-        hashlib.sha256(base64.b64decode(output.data["image/png"])).hexdigest(): alt
+        hashlib.sha256(base64.b64decode(output["data"]["image/png"])).hexdigest(): alt
         for cell in cells
         for output in cell.get("outputs", [])
         if (alt := output.get("metadata", {}).get("image/png", {}).get("alt"))

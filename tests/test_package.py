@@ -27,3 +27,15 @@ def test_the_wheel_carries_the_book_and_the_weights(tmp_path):
     diagrams = REPO.glob("notebooks/diagrams/*.svg")
     for path in [*REPO.glob("notebooks/*.py"), *diagrams, *REPO.glob("book/**/*.md")]:
         assert (tmp_path / "course" / path.relative_to(REPO)).read_bytes() == path.read_bytes()
+
+
+def test_a_sweep_loads_no_plots_and_no_grammar_that_it_does_not_use(tmp_path):
+    (tmp_path / "idle.py").write_text("# %%\nanswer = 42\n")
+    script = """
+import sys, swarmlens.cli
+assert swarmlens.cli.main(["sweep", "idle.py", "--out", "results"]) == 0
+print(*(name for name, module in sys.modules.items() if module))
+"""
+    loaded = python("-c", script, cwd=tmp_path).split()
+    assert "jsonschema" in loaded
+    assert not {"matplotlib", "lark", "torch", "numba"} & set(loaded)

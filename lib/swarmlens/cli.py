@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from swarmlens.book.runs import PRESETS, TIMEOUT
+from swarmlens.book.runs import PRESETS, TIMEOUT, start_quickly
 
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    start_quickly()
     try:
         return options.command(options)
     except (ValueError, OSError) as error:

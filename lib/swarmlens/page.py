@@ -21,9 +21,8 @@ from matplotlib.text import Text
 from PIL import Image
 
 from swarmlens.files import csv_bytes
-from swarmlens.results import without_maths
+from swarmlens.results import METRICS, without_maths
 
-METRICS = "application/vnd.swarmlens.metrics+json"  # the output type that carries `record`
 _DPI = 130
 
 

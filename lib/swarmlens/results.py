@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 ROWS = 10  # of the table, when a result is printed
 WIDTH = 100
+METRICS = "application/vnd.swarmlens.metrics+json"  # the output type that carries `page.record`
 
 
 class Result(ABC):

@@ -21,7 +21,7 @@ from traitlets.config import Config
 
 from swarmlens.book.runs import ONE_THREAD, TIMEOUT, inputs, recorder
 from swarmlens.book.runs.chapters import authored, code_cells
-from swarmlens.page import METRICS
+from swarmlens.results import METRICS
 
 logging.getLogger("papermill").addHandler(logging.NullHandler())  # a run reports its own failure
 

@@ -42,7 +42,9 @@ def load_ipython_extension(shell: Any) -> None:
 
 def _close_files(shell: Any) -> None:
     """Collect what the notebook left open, and spare the interpreter its own slow search."""
+    gc.freeze()  # `reset` would search too, before it has let anything go
     shell.reset(new_session=False)
+    gc.unfreeze()
     gc.collect()
     gc.freeze()
 

@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 
 from swarmlens.book.runs.chapters import code_cells, diagrams, home, tagged
 from swarmlens.files import write_bytes
-from swarmlens.page import METRICS
+from swarmlens.results import METRICS
 
 _MARK = ".swarmlens-book"
 
