@@ -316,9 +316,8 @@ page.say(f"""
 page.record(coverage=(large < 1.96).mean(), far_misses=(large > 3).mean())
 
 # %% [markdown]
-# A small weight gets few questions, and they can all miss the rare rows in which it acts. It then
-# looks smaller and surer than it is. So "could be zero" never means "is zero". The error also
-# covers the luck of the sampling and nothing else: it does not cover your choice of background.
+# The error covers the luck of the sampling and nothing else: it does not cover your choice of
+# background.
 #
 # ## The smallest change that flips the decision
 #

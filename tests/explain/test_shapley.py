@@ -48,6 +48,37 @@ def test_weights_are_shapley_values_and_their_errors_are_calibrated(kind, featur
     assert 0.85 < np.sqrt((stated**2).sum() / (errors**2).sum()) < 1.7
 
 
+def test_small_weights_of_a_firm_agent_have_honest_errors():
+    subject = raid_subject("distilled", 5, seed=0)
+    long_run = Explainer(subject.model, subject.background, samples=300_000)
+    truth = long_run.explain_many(subject.states, seed=99).weights.to_numpy()
+    explainer = Explainer(subject.model, subject.background)
+    runs = [explainer.explain_many(subject.states, seed=seed) for seed in range(40)]
+    weights, stated = np.array([run.weights for run in runs]), np.array([r.stderr for r in runs])
+    misses = np.abs(weights - truth) / (stated + 1e-6)
+    large = (-np.abs(truth)).argsort().argsort() < 5
+
+    for kind in (large & (truth != 0), ~large & (truth != 0)):
+        assert (misses[:, kind] < 1.96).mean() > 0.93
+        assert (misses[:, kind] > 3).mean() <= 0.01
+    assert np.sqrt((stated**2).sum() / ((weights - truth) ** 2).sum()) < 1.5
+    assert ((weights * truth)[np.abs(weights) > 3 * stated] > 0).mean() > 0.995
+
+
+def test_a_feature_that_mostly_breaks_ties_is_found_where_it_decides():
+    background = np.random.default_rng(0).normal(size=(500, 30))
+
+    def value(states):
+        decides = (states[:, 1] > 1) & (states[:, 2] > 1.2)
+        return decides + states[:, 0] + 1e-3 * states[:, 1]
+
+    state = np.append([1, 2], np.zeros(28))
+    truth = exact(lambda s: value(s)[:, None], state, background, np.arange(3))
+    explainer = Explainer(value, background, output="value")
+    for why in (explainer.explain(state, seed=seed) for seed in range(20)):
+        assert abs(why.weights.iloc[1] - truth[1]) < 4 * why.stderr.iloc[1]
+
+
 @pytest.mark.parametrize("features", [3, 5, 8])
 def test_with_few_features_the_default_is_close_to_shap_for_every_action(features):
     model = planted_model("network", features, features, seed=2002)

@@ -59,7 +59,10 @@ class Background:
 
     def differs(self, state: Matrix, drawn: Integers) -> Booleans:
         """For each drawn row, the features in which it is not the state."""
-        row, column = np.nonzero(self.rows[drawn] != state)
+        unlike = self.rows.take(drawn, axis=0) != state
+        if self.features == len(state):
+            return np.asarray(unlike)
+        row, column = np.nonzero(unlike)
         found = np.zeros((len(drawn), self.features), bool)
         found[row, self.feature_of_column[column]] = True
         return found

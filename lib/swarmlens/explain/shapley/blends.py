@@ -4,6 +4,8 @@ A *blend* takes a random share of its features from the state and the rest from 
 Its *twin* makes the opposite choices. Switching one feature in a blend is a sample of its effect.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from swarmlens.arrays import Booleans, Floats, Integers, Matrix, ranges
@@ -14,6 +16,7 @@ PAIRS, FEWEST = 256, 8  # of twins: in all, by default; and for any feature that
 EACH, MOST = 250, 6000  # switches, by default: for each feature that matters; and in all
 GOLDEN = (5**0.5 - 1) / 2
 PILOT = 4  # blends in which every feature is tried
+SLIGHT = 0.01  # of the outputs' range
 SEARCHES, LEADS, CUTS = 4, 16, 10  # rounds of search; blends followed up in each; parts to a cut
 
 
@@ -37,11 +40,18 @@ def by_blends(
     feature, row, effect = (np.concatenate(parts) for parts in both)
     found = average(background, feature, row, effect)
 
-    # Nor may such a sample pass for certainty: each hint adds to the error half a sample's square.
-    missed = hints / np.maximum(counts[hinted, None], 1) / 2**0.5
-    return Estimate(
-        found.weights, np.append(found.source, hinted), np.vstack([found.errors, missed])
-    )
+    # Nor may such a sample pass for certainty: its error allows for half a sample more, as large as
+    # the feature's largest move. In another blend that move could fall on other outputs.
+    moves = np.vstack([hints, effect])
+    unseen = largest(np.append(hinted, feature), moves, len(size)) / np.maximum(counts, 1)
+    return replace(found, unseen=unseen**2 / 2, moves=moves)
+
+
+def largest(features: Integers, moves: Floats, count: int) -> Floats:
+    """The length of each feature's largest move."""
+    squares = np.zeros(count)
+    np.maximum.at(squares, features, np.einsum("ij,ij->i", moves, moves))
+    return np.sqrt(squares)
 
 
 def allocate(need: Floats, switches: int, most: int) -> Integers:
@@ -105,26 +115,38 @@ def screen(blends: Blends, rng: np.random.Generator) -> tuple[Integers, Floats]:
     undecided = np.argsort(np.abs(score - (score.min() + score.max()) / 2), kind="stable")[:PILOT]
     features = np.arange(count).repeat(PILOT)
     moves = blends.switch(np.tile(undecided, count), features)
-    noise = ROUNDING * max(np.abs(moves).max(), np.ptp(score))
-    moved = np.abs(moves).max(axis=1) > noise
-    features, moves = features[moved], moves[moved]
+    scale = max(np.abs(moves).max(), np.ptp(score))
+    moved = np.abs(moves).max(axis=1) > ROUNDING * scale
+    hints = search(blends, features[moved], moves[moved], -1, ROUNDING * scale, rng)
+    # A feature that only breaks ties in these blends may decide in others.
+    return search(blends, *hints, 0, SLIGHT * scale, rng)
 
-    # Switch all the rest at once. Where the outputs move, one of them matters after all.
+
+def search(
+    blends: Blends,
+    features: Integers,
+    moves: Floats,
+    low: float,
+    high: float,
+    rng: np.random.Generator,
+) -> tuple[Integers, Floats]:
+    """More hints: larger moves of the features whose largest so far is between the two bounds."""
     for _ in range(SEARCHES):
-        quiet = (np.bincount(features, minlength=count) == 0) & blends.differs.any(axis=0)
+        known = largest(features, moves, blends.background.features)
+        quiet = (low < known) & (known <= high) & blends.differs.any(axis=0)
+        # Switch them all at once. Where the outputs move further, one of them matters after all.
         leads = np.flatnonzero((blends.differs & quiet).any(axis=1))
-        pooled = np.abs(blends.switch_sets(leads, quiet)).max(axis=1)
-        leads = leads[np.argsort(-pooled, kind="stable")[: np.count_nonzero(pooled > noise)]]
+        pooled = np.abs(blends.switch_sets(leads, quiet)).max(axis=1) - known[quiet].sum()
+        leads = leads[np.argsort(-pooled, kind="stable")[: np.count_nonzero(pooled > high)]]
         if not len(leads):
-            break
+            return features, moves
         culprits, steps = narrow_down(blends, leads[:LEADS], rng.permutation(np.flatnonzero(quiet)))
         culprits, once = np.unique(culprits, return_index=True)
         features, moves = np.append(features, culprits), np.vstack([moves, steps[once]])
-    else:  # too many to find one by one, so the rest get half the moves of the last found
-        rest = np.setdiff1d(np.flatnonzero(quiet), culprits)
-        features = np.append(features, rest)
-        moves = np.vstack([moves, np.resize(steps / 2, (len(rest), steps.shape[1]))])
-    return features, moves
+    # There are too many to find one by one, so the rest get half the moves of the last found.
+    rest = np.setdiff1d(np.flatnonzero(quiet), culprits)
+    guesses = np.resize(steps / 2, (len(rest), steps.shape[1]))
+    return np.append(features, rest), np.vstack([moves, guesses])
 
 
 def narrow_down(blends: Blends, leads: Integers, suspects: Integers) -> tuple[Integers, Floats]:
@@ -133,8 +155,9 @@ def narrow_down(blends: Blends, leads: Integers, suspects: Integers) -> tuple[In
     place[suspects] = np.arange(len(suspects))
     low, high = np.zeros_like(leads), np.full_like(leads, len(suspects))
     while True:
-        cuts = low[:, None] + (high - low)[:, None] * np.arange(CUTS + 1) // CUTS
-        moves = blends.switch_sets(leads.repeat(CUTS + 1), place < cuts.reshape(-1, 1))
+        parts = min(CUTS, (high - low).max())
+        cuts = low[:, None] + (high - low)[:, None] * np.arange(parts + 1) // parts
+        moves = blends.switch_sets(leads.repeat(parts + 1), place < cuts.reshape(-1, 1))
         steps = np.diff(moves.reshape(*cuts.shape, -1), axis=1)
         each, largest = np.arange(len(leads)), np.abs(steps).max(axis=2).argmax(axis=1)
         low, high = cuts[each, largest], cuts[each, largest + 1]

@@ -22,21 +22,29 @@ class Estimate:
     """Weights, features x outputs, with the independent parts of their errors.
 
     `errors[i]` is one sample's part in the error of the mean numbered `source[i]`. Those means are
-    the weights themselves, unless `shares` says what each counts for in each weight.
+    the weights themselves, unless `shares` says what each counts for in each weight. `unseen` is a
+    further variance of each weight, shared among the outputs as the `moves` are.
     """
 
     weights: Floats
     source: Integers
     errors: Floats
     shares: Floats | None = None
+    unseen: Floats | None = None
+    moves: Floats | None = None
 
     def variance(self, contrast: Floats | None = None) -> Floats:
         """For each feature, that of `weights @ contrast`, or else the sum over all the outputs."""
-        errors = self.errors if contrast is None else (self.errors @ contrast)[:, None]
-        squares = np.einsum("ij,ij->i", errors, errors)
-        if self.shares is None:
-            return np.bincount(self.source, squares, len(self.weights)).astype(float)
-        return np.bincount(self.source, squares, len(self.shares)) @ self.shares**2
+
+        def squares(rows: Floats) -> Floats:
+            return np.einsum("ij,ij->i", rows, rows) if contrast is None else (rows @ contrast) ** 2
+
+        if self.shares is not None:
+            return np.bincount(self.source, squares(self.errors), len(self.shares)) @ self.shares**2
+        seen = np.bincount(self.source, squares(self.errors), len(self.weights)).astype(float)
+        if self.moves is None:
+            return seen
+        return seen + self.unseen * squares(self.moves).sum() / ((self.moves**2).sum() or 1)
 
     def pooled(self, other: Estimate, share: float) -> Estimate:
         """The mean of two independent estimates, in which the other counts for `share`."""
