@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -81,6 +82,28 @@ def reading(folder, count):
     yield compare("join_logs", size, lambda: sl.join_logs([log, log]), rounds=1)
 
 
+def reading_other_forms(folder, count=100_000):
+    """A file from a spreadsheet in Europe, and one that is nearly all fractions."""
+    write_games(path := folder / "games.csv", count)
+    games = pd.read_csv(path)
+    states = pd.DataFrame(np.random.default_rng(0).normal(size=(count, 16)), dtype="float32")
+    states = states.add_prefix("state_")
+    wide = games.drop(columns=ROLES["state"]).join(states)
+    for form, frame, state, options in (
+        ("with decimal commas", games, ROLES["state"], {"sep": ";", "decimal": ","}),
+        ("with 16 columns of fractions", wide, list(states), {}),
+    ):
+        frame.to_csv(path, index=False, **options)
+        yield compare(
+            f"read_trajectories, CSV {form}",
+            f"{count:,} rows x {frame.shape[1]}",
+            partial(sl.read_trajectories, path, **ROLES | {"state": state}),
+            PANDAS,
+            lambda options=options: by_pandas(pd.read_csv(path, **options)),
+            target=1,
+        )
+
+
 def reading_tracks(folder, count=500, length=300):
     """A file for each track, as recordings of movement often come."""
     rng, paths = np.random.default_rng(0), [folder / f"track_{i}.csv" for i in range(count)]
@@ -136,6 +159,7 @@ def rows():
     with tempfile.TemporaryDirectory() as folder:
         for count in (10_000, 1_000_000):
             yield from reading(Path(folder), count)
+        yield from reading_other_forms(Path(folder))
         yield from reading_tracks(Path(folder))
     yield from recording()
 

@@ -57,6 +57,7 @@ SPREADSHEETS = {
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": EUROPEAN,
     "grouped with points": EUROPEAN.replace("1234", "1.234"),
+    "padded": CLEAN.replace(",,", ",NA,").replace(",", " \t ").replace("\n", "  \n  "),
     "grouped with spaces": EUROPEAN.replace("1234", "1\u202f234"),
     "grouped with commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "whole numbers with a point": CLEAN.replace("\n1,", "\n1.0,").replace("\n2,", "\n2.0,"),
@@ -223,6 +224,14 @@ def test_a_late_cell_is_read_like_an_early_one(column, monkeypatch, late, expect
     np.testing.assert_array_equal(found, [*early, *[expected] * 40, 0.5])
     with pytest.raises(ValueError, match="'lost' in line 242"):
         column([*map(str, early), *[late] * 40, "lost"])
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "N/A", "null", "NaN", "#N/A"])
+def test_a_gap_among_fractions_keeps_the_lines_counted(read, gap):
+    text = f"game_id,round,move,x,side\n1,1,a,0.5,s\n,,\n1,2,a,{gap},s\n1,3,a,2,s\n"
+    np.testing.assert_array_equal(read(text).steps["x"], [0.5, np.nan, 2])
+    with pytest.raises(ValueError, match="line 5 and line 6"):
+        read(text + "1,3,a,2,s\n")
 
 
 def test_a_file_of_many_blocks_agrees_with_pandas(read, monkeypatch):

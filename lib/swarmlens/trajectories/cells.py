@@ -46,7 +46,8 @@ class Cells:
         """A column of text, without the spaces around its cells, or of numbers throughout."""
         if all(chunk.type in (pa.float64(), pa.int64(), pa.null()) for chunk in chunks):
             numbers = np.concatenate(chunks, dtype=float, casting="unsafe")
-            return cls(name, pa.array(numbers, from_pandas=True), np.arange(len(index)), index)
+            rows = np.arange(len(index), dtype=np.int32)
+            return cls(name, pa.array(numbers, from_pandas=True), rows, index)
         column = pa.chunked_array(
             [c if c.type in TEXT else c.cast(pa.string()).fill_null("") for c in chunks]
         )
@@ -67,7 +68,7 @@ class Cells:
 
     @property
     def converted(self) -> bool:
-        """Whether ``text`` holds numbers already."""
+        """Whether ``text`` holds numbers already, one for each row."""
         return self.text.type not in TEXT
 
     @cached_property
@@ -112,7 +113,7 @@ class Cells:
                 ", which reads in two ways: say which mark is the decimal one, decimal='.' or ','",
             )
         text = self.text
-        if not (self.plain and mark == "."):
+        if not (self.plain if mark == "." else _all(text, PLAIN.format(mark))):
             odd = self.filled & ~self.match(f"^{PLAIN.format(mark)}$")
             bare = pc.if_else(_match(text.filter(odd), _number(mark)), text.filter(odd), None)
             bare = pc.replace_substring_regex(bare, f"{_grouping(mark)}|^\\+", "")
@@ -229,7 +230,8 @@ def _categories(values: list[Any], cells: Cells) -> pd.Categorical:
 
 
 def _match(text: pa.Array, pattern: str) -> Booleans:
-    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
+    found = pc.match_substring_regex(text, pattern)
+    return np.asarray(found.fill_null(False) if found.null_count else found)
 
 
 def _all(text: pa.Array, pattern: str) -> bool:

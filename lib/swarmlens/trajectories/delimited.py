@@ -6,6 +6,7 @@ import csv
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -17,7 +18,7 @@ from swarmlens.checks import listed
 from swarmlens.trajectories.columns import locate, plain
 
 HEAD = 50  # how many lines down the header may be
-BLOCK = 1 << 22  # characters read at a time
+BLOCK = 1 << 20  # characters read at a time: few enough to stay in the processor's cache
 FRACTION = re.compile(r"-?\d+\.\d+(e[-+]\d+)?")
 GROUPED = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # may be thousands, unless commas separate cells
 
@@ -81,11 +82,11 @@ def _pointed(head: list[str], delimiter: str) -> set[int]:
 
 
 def _blocks(start: str, file: TextIO) -> Iterator[bytes]:
-    """Whole lines, cut where no quote is open unless one stays open for a block more."""
+    """Whole lines, cut where no quote is open unless one stays open for four blocks more."""
     while block := "".join([start, file.read(BLOCK), file.readline()]).encode():
         lines, more, start = [block], 0, ""
-        quotes = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
-        while quotes % 2 and more < BLOCK and (line := file.readline().encode()):
+        quotes = b'"' in block and int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord('"')))
+        while quotes % 2 and more < 4 * BLOCK and (line := file.readline().encode()):
             lines.append(line)
             quotes, more = quotes + line.count(b'"'), more + len(line)
         yield b"".join(lines)
@@ -134,11 +135,11 @@ def _lines(head: list[str], delimiter: str) -> list[str]:
     return [" ".join(line.removeprefix("#").split()) for line in head]  # NumPy comments its header
 
 
-def _single_spaced(text: bytes) -> np.ndarray:
-    """The bytes of whole lines, with one space between cells and none at either end."""
+def _single_spaced(text: bytes) -> bytes:
+    """Whole lines, with one space between cells and none at either end."""
     data = np.frombuffer(text.replace(b"\t", b" "), np.uint8)
-    data = data[(data != ord(" ")) | np.append(data[1:] > ord(" "), False)]
-    return data[(data != ord(" ")) | np.append(False, data[:-1] != ord("\n"))]
+    data = data[(data != ord(" ")) | np.append(False, data[:-1] > ord(" "))]
+    return data.tobytes().replace(b" \n", b"\n").removesuffix(b" ")
 
 
 def _split(
@@ -146,20 +147,21 @@ def _split(
 ) -> tuple[Columns, int]:
     """The columns at these places, and the number of rows in the block."""
     data = _single_spaced(block) if header.delimiter == " " else block
-    last, skipped = len(header.names) - 1, []
+    last, skipped = len(header.names) - 1, set()
     ragged: list[arrow_csv.InvalidRow] = []
 
     def on_uneven(row: arrow_csv.InvalidRow) -> str:
         if not row.text.replace(header.delimiter, "").strip():
-            skipped.append(row.number - 1)
+            skipped.add(row.number - 1)
         elif not ragged:
             ragged.append(row)
         return "skip"
 
     quoted, keys = b'"' in block, [str(place) for place in range(last + 1)]
     read = {*places, last} if quoted else set(places)
-    table = arrow_csv.read_csv(
-        pa.py_buffer(data if len(data) else b"\n"),
+    parse = partial(
+        arrow_csv.read_csv,
+        pa.py_buffer(data or b"\n"),
         arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=keys),
         arrow_csv.ParseOptions(
             delimiter=header.delimiter,
@@ -167,12 +169,16 @@ def _split(
             ignore_empty_lines=False,
             invalid_row_handler=on_uneven,
         ),
-        arrow_csv.ConvertOptions(
-            check_utf8=False,
-            column_types={keys[place]: pa.string() for place in read - inferred},
-            include_columns=[keys[place] for place in read],
-        ),
     )
+    convert = partial(
+        arrow_csv.ConvertOptions, check_utf8=False, include_columns=[keys[at] for at in read]
+    )
+    text = {keys[at]: pa.string() for at in read - inferred}
+    fractions = {keys[at]: pa.float64() for at in inferred}
+    try:  # the usual case, as Arrow is slow to infer types and to look for every spelling of a gap
+        table = parse(convert(column_types=text | fractions, null_values=["", "NA"]))
+    except pa.ArrowInvalid:
+        table = parse(convert(column_types=text))
     for row in ragged:
         raise ValueError(
             f"Line {header.lines + row.number} has {row.actual_columns} cells and the header has "
@@ -181,7 +187,7 @@ def _split(
         )
     rows = len(table) + len(skipped)
     lines = np.arange(header.lines + 1, header.lines + 1 + rows, dtype=np.int32)
-    lines = np.delete(lines, skipped) if skipped else lines
+    lines = np.delete(lines, list(skipped)) if skipped else lines
     # A quote left open in any other column makes its row too short, which is caught above.
     if quoted and table[keys[last]].type == pa.string():
         rest = f"\n(.*[{header.delimiter}]){{{min(last, 9)}}}"

@@ -75,7 +75,7 @@ def _typed(column: Cells | pd.Series, role: str, mark: str) -> Any:
 
 def _parsed(cells: Cells, role: str, mark: str) -> Any:
     if cells.converted:
-        return np.asarray(cells.text).take(cells.codes)
+        return np.asarray(cells.text)
     if role == "time":
         return as_time(cells, mark)
     if role in MEASURES:

@@ -120,8 +120,8 @@ class Log(Result):
                 steps[key] = labels[key].array.repeat(lengths)
         if time is not None and time not in steps:
             steps[time] = ranges(0, lengths).astype(np.int32)
-        if action is not None and not is_continuous(steps[action]):
-            steps[action] = steps[action].astype("category")
+        if action is not None and (taken := steps[action]).dtype != "category":
+            steps[action] = taken if is_continuous(taken) else taken.astype("category")
         starts = np.concatenate([[0], np.cumsum(lengths)])
         roles = as_names(episode), agent, time, action, as_names(state), as_names(position)
         return cls(steps, labels, starts, *roles, geographic, **environment)
