@@ -12,6 +12,9 @@ from gymnasium import spaces
 from PIL import Image
 
 import swarmlens as sl
+from swarmlens.explain.episode import stakes
+from swarmlens.policy import as_policy
+from swarmlens.policy.schema import tabulate
 
 CHROMIUM = shutil.which("chromium")
 
@@ -129,3 +132,13 @@ def test_a_replay_fits_a_phone_and_survives_a_double_click(story):
         tab.evaluate("const b = document.querySelector('button'); b.click(); b.click()")
         assert tab.locator("input").input_value() == "0"
         assert tab.locator(".replay-caption").inner_text().startswith("Step 0")
+
+
+def test_the_stakes_ask_the_model_once():
+    asked, states = [], np.random.default_rng(0).normal(size=(20, 3))
+    policy = as_policy(lambda s: asked.append(len(s)) or s, *tabulate(states), output="q")
+    asked.clear()
+    found = stakes(policy, states, None)
+    assert asked == [20]
+    np.testing.assert_allclose(found["value"], states.max(axis=1))
+    np.testing.assert_allclose(found["gap"], states.max(axis=1) - np.median(states, axis=1))

@@ -184,7 +184,24 @@ def test_a_continuous_action_gives_one_dimension():
         policy_of(lambda s: s, dimension=4)
 
 
-@pytest.mark.parametrize("algorithm", [PPO, A2C, MaskablePPO])
+def test_a_maskable_model_needs_its_masks():
+    model, allowed = (
+        shaken(MaskablePPO("MlpPolicy", Spaces())),
+        np.arange(Spaces().action_space.n) > 0,
+    )
+    with pytest.raises(ValueError, match="trained with action masks"):
+        policy_of(model)
+    wanted = own_probabilities(model, STATES) * allowed
+    found = outputs(model, STATES, mask=lambda _: allowed)
+    np.testing.assert_allclose(found, wanted / wanted.sum(axis=1, keepdims=True), atol=1e-5)
+
+
+def test_a_large_batch_gives_the_same_probabilities():
+    model, states = shaken(PPO("MlpPolicy", Spaces())), np.tile(STATES, (10, 1))
+    np.testing.assert_allclose(outputs(model, states), own_probabilities(model, states), atol=1e-5)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C])
 def test_actor_critic_models_give_their_probabilities(algorithm):
     model = shaken(algorithm("MlpPolicy", Spaces()))
     wanted = own_probabilities(model, STATES)
@@ -241,10 +258,11 @@ def test_dict_observations_as_dicts_or_as_a_table_in_any_order():
 )
 def test_actions_of_several_parts(algorithm, actions):
     model = shaken(algorithm("MlpPolicy", Spaces(actions=actions)))
-    policy = policy_of(model, dimension=1)
+    free = {"mask": lambda _: np.ones(5)} if algorithm is MaskablePPO else {}
+    policy = policy_of(model, dimension=1, **free)
     chosen = policy(STATES)[:, 0] if policy.continuous else policy(STATES).argmax(axis=1)
     np.testing.assert_allclose(chosen, model.predict(STATES, deterministic=True)[0][:, 1])
-    whole = policy_of(model).decide(STATES)
+    whole = policy_of(model, **free).decide(STATES)
     np.testing.assert_allclose(whole, model.predict(STATES, deterministic=True)[0], atol=1e-6)
 
 

@@ -21,8 +21,8 @@ STATES = np.random.default_rng(0).normal(size=(30, 4)).astype("f")
 SMALL = {"net_arch": [8], "activation_fn": torch.nn.ELU}
 
 
-def decisions(model, states=STATES):
-    return as_policy(model, *tabulate(states)).decide(states)
+def decisions(model, states=STATES, **options):
+    return as_policy(model, *tabulate(states), **options).decide(states)
 
 
 def rewritten(path, change):
@@ -52,10 +52,11 @@ def test_every_algorithm_loads_and_acts_as_it_did(algorithm, tmp_path):
         model = algorithm("MlpPolicy", env, policy_kwargs=dict(SMALL), seed=0, **options)
     model.save(tmp_path / "agent")
     wanted = model.predict(states, deterministic=True)[0].reshape(30, -1)
+    free = {"mask": lambda _: np.ones(2)} if algorithm is MaskablePPO else {}
     for each in (model, sl.load_model(tmp_path / "agent"), str(tmp_path / "agent.zip")):
-        np.testing.assert_allclose(decisions(each, states), wanted, atol=1e-5)
+        np.testing.assert_allclose(decisions(each, states, **free), wanted, atol=1e-5)
     if algorithm is not ARS:
-        assert as_policy(model, *tabulate(states), output="value")(states).shape == (30, 1)
+        assert decisions(model, states, output="value", **free).shape == (30, 1)
 
 
 def test_a_recurrent_policy_loads_but_is_refused(tmp_path):
@@ -81,6 +82,17 @@ def test_a_model_trained_with_vec_normalize_needs_its_statistics(algorithm, tmp_
         np.testing.assert_array_equal(decisions(loaded, states)[:, 0], wanted)
         np.testing.assert_array_equal(loaded.predict(states, deterministic=True)[0], wanted)
     assert sl.load_model(tmp_path / "car.zip", normalize=False).normaliser is None
+
+
+def test_statistics_beside_an_off_policy_model_are_not_passed_over(tmp_path):
+    envs = VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]), clip_obs=0.1)
+    DQN("MlpPolicy", envs, buffer_size=9).learn(20).save(tmp_path / "dqn")
+    PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "ppo")
+    envs.save(tmp_path / "any name.pkl")
+    with pytest.raises(ValueError, match=r"may have been trained .*any name\.pkl"):
+        sl.load_model(tmp_path / "dqn")
+    assert sl.load_model(tmp_path / "dqn", normalize=tmp_path / "any name.pkl").normaliser
+    assert sl.load_model(tmp_path / "ppo").normaliser is None
 
 
 def test_a_file_from_the_days_of_gym_loads_without_it(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,15 +34,18 @@ FRAMES, BARS = 120, 5  # in a replay
 
 def stakes(policy: Policy, rows: Matrix, allowed: Booleans | None) -> pd.DataFrame:
     """For each state of an episode, its value and those of the `STAKES` that the model can give."""
-    found = {}
-    if "value" in policy.outputs:
-        found["value"] = policy.giving("value")(rows, allowed)[:, 0]
-        found["fall"] = -np.diff(found["value"], append=np.nan)
+    found, critic = {}, policy.critic and policy.giving("value")(rows, allowed)
+    # The model is asked once. All else is read from its scores, which stand in for the states.
+    scores, allowed = policy.raw(rows, allowed), policy.mask(rows) if policy.mask else allowed
+    policy = replace(policy, scores=lambda given, _: given, critic=None, mask=None)
+    if critic is not None or "value" in policy.outputs:
+        value = policy.giving("value")(scores, allowed) if critic is None else critic
+        found["value"], found["fall"] = value[:, 0], -np.diff(value[:, 0], append=np.nan)
     if policy.kind in ("logits", "probability", "q"):
-        ranked = np.sort(policy.preferences(rows, allowed)[:, policy.parts[0]])
+        ranked = np.sort(policy.preferences(scores, allowed)[:, policy.parts[0]])
         gap = ranked[:, -1] - ranked[:, -2]
         found["gap"] = np.where(np.isfinite(gap), gap, np.nan)  # a forced move is no decision
-    outputs = policy(rows, allowed)
+    outputs = value if policy.output == "value" else policy(scores, allowed)
     found["change"] = np.linalg.norm(np.diff(outputs, axis=0, prepend=outputs[:1]), axis=1)
     return pd.DataFrame(found)
 

@@ -109,9 +109,11 @@ def _from_torch(model: Any, torch: Any) -> Network | None:
 
 
 def _on_arrays(layer: Any, torch: Any) -> Step:
-    """A layer as a function of arrays. The commonest two are quicker outside torch."""
+    """A layer as a function of arrays. The commonest are quicker outside torch."""
     if type(layer) is torch.nn.ReLU:
         return _relu
+    if type(layer) is torch.nn.Tanh:
+        return np.tanh
     if type(layer) is torch.nn.Linear:
         return partial(_linear, *_arrays(layer))
     return lambda signal: layer(torch.from_numpy(signal)).numpy()

@@ -57,6 +57,11 @@ def as_policy(
             f"the model's actions are {reading.space}, but the environment's are {space}; give "
             "the environment that it was trained in"
         )
+    if reading.masked and mask is None and schema.interface is None and not playing:
+        raise ValueError(
+            "the model was trained with action masks, and these states have none; take them from "
+            "a log that sl.record made, or pass mask="
+        )
 
     def raw(matrix: Matrix, allowed: Booleans | None) -> Floats:
         return as_rows(reading.forward(matrix, allowed), len(matrix))

@@ -40,6 +40,7 @@ class Reading(NamedTuple):
     classes: tuple[Any, ...] | None = None  # the action behind each column
     critic: Scores | None = None
     noise: float | None = 1e-4  # how far rounding moves its outputs; None if they need no check
+    masked: bool = False  # whether it was trained to be told which actions are allowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,10 @@ class Policy:
 
     def __call__(self, matrix: Matrix, allowed: Booleans | None = None) -> Floats:
         return self._batched(self._outputs, matrix, allowed)
+
+    def raw(self, matrix: Matrix, allowed: Booleans | None = None) -> Floats:
+        """The model's own `scores`."""
+        return self._batched(self.scores, matrix, allowed)
 
     def preferences(self, matrix: Matrix, allowed: Booleans | None = None) -> Floats:
         """Logits or Q-values, with minus infinity for the actions that are barred."""

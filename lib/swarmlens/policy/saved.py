@@ -100,6 +100,8 @@ def load_model(
         normalize = _beside(path)
         if normalize is None and sb3.was_normalised(saved):
             raise ValueError(sb3.NEEDS_STATISTICS)
+        if normalize is None and "learning_starts" in saved:
+            _refuse_stray_statistics(path.parent)
     return SavedModel(policy, _statistics(Path(normalize), policy) if normalize else None)
 
 
@@ -211,6 +213,17 @@ def _beside(path: Path) -> Path | None:
     runs = [config.parent for config in path.parent.glob("*/config.yml")]
     folder = runs[0] if len(runs) == 1 and path.stem == "best_model" else path.with_suffix("")
     return found if (found := folder / "vecnormalize.pkl").is_file() else None
+
+
+def _refuse_stray_statistics(folder: Path) -> None:
+    """An off-policy model's own file seldom shows that it needs them, so look at its neighbours."""
+    for other in sorted(filter(Path.is_file, folder.glob("*.pkl"))):
+        with other.open("rb") as file:
+            if b"VecNormalize" in file.read(200):  # a pickle opens with its class
+                raise ValueError(
+                    f"the model may have been trained with the VecNormalize in {str(other)!r}; "
+                    "give its own to sl.load_model(path, normalize=), or False if it had none"
+                )
 
 
 def _statistics(path: Path, policy: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from stable_baselines3.common.preprocessing import is_image_space
+from stable_baselines3.common.torch_layers import MlpExtractor
 
 from swarmlens.arrays import Matrix
 from swarmlens.checks import listed
@@ -52,6 +54,7 @@ def from_baselines(model: Any, schema: Schema) -> Reading:
         space=network.action_space,
         critic=critic and on_states(critic),
         noise=None if _is_stock(network) else 1e-4,
+        masked="action_masks" in inspect.signature(network.predict).parameters,
     )
 
 
@@ -108,6 +111,12 @@ def _actor(network: Any) -> tuple[str, Forward]:
     def head(seen: Any) -> Any:
         features = network.extract_features(seen)
         features = features if network.share_features_extractor else features[0]
+        # NumPy's tanh can be ten times as fast as torch's. In play, every bit is left as it was.
+        if type(network.mlp_extractor) is MlpExtractor and features.is_cpu and len(features) > 256:
+            for layer in network.mlp_extractor.policy_net:
+                tanh = type(layer) is torch.nn.Tanh
+                features = torch.from_numpy(np.tanh(features.numpy())) if tanh else layer(features)
+            return network.action_net(features)
         return network.action_net(network.mlp_extractor.forward_actor(features))
 
     def action(seen: Any) -> Any:

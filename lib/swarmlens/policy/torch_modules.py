@@ -16,6 +16,7 @@ from swarmlens.policy.schema import Schema
 # What a module's last operation says about its scores, and the operations that change nothing.
 ENDINGS = {"linear": "logits", "embedding": "logits", "log_softmax": "logits", "sigmoid": "bits"}
 KEEPING = {"squeeze", "unsqueeze", "view", "reshape", "flatten", "float", "double", "to", "dropout"}
+MODELESS = (nn.Linear, nn.Tanh, nn.ReLU, nn.Flatten, nn.Sequential)  # alike in training and out
 
 
 def from_torch(model: Any, schema: Schema, rows: Matrix) -> Reading:
@@ -83,7 +84,7 @@ def read_distribution(found: Any) -> tuple[str, Any]:
 
 def evaluating(module: Any, compute: Scores) -> Scores:
     """`compute` without dropout or gradients; each submodule then goes back to its own mode."""
-    layers = [layer for layer in module.modules() if hasattr(layer, "training")]
+    layers = [m for m in module.modules() if hasattr(m, "training") and type(m) not in MODELESS]
 
     def run(matrix: Matrix, allowed: Booleans | None) -> Any:
         training = [layer for layer in layers if layer.training]
