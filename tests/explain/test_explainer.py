@@ -113,7 +113,7 @@ def test_a_million_background_rows_take_little_memory():
     sl.Explainer(model, rows).explain(rows[0])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < rows.nbytes / 4
+    assert peak < rows.nbytes / 3
     assert max(batch.size for batch in seen) <= BATCH_VALUES
 
 

@@ -79,6 +79,14 @@ def test_a_feature_that_mostly_breaks_ties_is_found_where_it_decides():
         assert abs(why.weights.iloc[1] - truth[1]) < 4 * why.stderr.iloc[1]
 
 
+def test_with_few_features_the_errors_hold_for_the_whole_of_a_long_log():
+    model = planted_model("network", 3, 3, seed=2001)
+    background, states = model.sample(30_000), model.sample(10, seed=1)
+    truth = np.array([exact(model, state, background, model.relevant) for state in states])
+    found = Explainer(model, background).explain_many(states)
+    assert ((found.weights - truth).abs() < 3 * found.stderr).all(axis=None)
+
+
 @pytest.mark.parametrize("features", [3, 5, 8])
 def test_with_few_features_the_default_is_close_to_shap_for_every_action(features):
     model = planted_model("network", features, features, seed=2002)

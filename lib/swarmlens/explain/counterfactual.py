@@ -112,15 +112,8 @@ def counterfactual(
     start, rows = schema.encode(state), rows[:: -(-len(rows) // ROWS)]
     if len(start) != 1:
         raise ValueError(f"state must be one state, not {len(start)}; pass one row")
-    policy = as_policy(
-        model,
-        schema,
-        rows,
-        output=output,
-        dimension=dimension,
-        mask=mask,
-        action_names=action_names,
-    )
+    settings: dict[str, Any] = {"output": output, "dimension": dimension, "mask": mask}
+    policy = as_policy(model, schema, rows, action_names=action_names, **settings)
     allowed = policy.masks(state)
     if policy.continuous:
         margin = _amount_margin(policy, start, action, rows)

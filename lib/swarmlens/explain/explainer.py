@@ -12,8 +12,10 @@ from swarmlens.checks import check_whole, listed, seeded
 from swarmlens.explain.boards import Board, cells, grids
 from swarmlens.explain.episode import Episode, stakes
 from swarmlens.explain.explanation import Explanation, position
+from swarmlens.explain.lime import lime
 from swarmlens.explain.many import Explanations
-from swarmlens.explain.shapley import Background, Estimator, estimator
+from swarmlens.explain.samplers import BackgroundStats
+from swarmlens.explain.shapley import FEW, Background, Estimator, estimator
 from swarmlens.policy import Forward, as_policy
 from swarmlens.policy.groups import GroupSpec, grouped
 from swarmlens.policy.schema import tabulate
@@ -23,6 +25,7 @@ from swarmlens.trajectories.log import UNKNOWN, Log, check_log
 METHODS = ("shapley", "lime", "gan-lime")
 LIME_SETTINGS = ("sampler", "kernel_width", "distance", "encode")
 KEPT_ROWS, KEPT_VALUES = 4096, 2**25  # a larger background is represented by some of its rows
+KEPT_FOR_FEW = 32_768  # errors are so small with few features that the luck of that draw would show
 MAX_FEATURES = 5000  # features, or groups of them, that can each get a weight
 MAX_VALUES = 500_000_000  # samples x features
 
@@ -69,12 +72,13 @@ class Explainer:
             groups = {name: list(self.schema.names[columns]) for name, columns in found}
         self.groups = grouped(self.schema.names, groups)
         self._check_settings()
-        count = min(len(rows), KEPT_ROWS, KEPT_VALUES // rows.shape[1])
+        few = method == "shapley" and len(self.groups.names) <= FEW
+        count = min(len(rows), KEPT_FOR_FEW if few else KEPT_ROWS, KEPT_VALUES // rows.shape[1])
         self.background = rows[np.sort(seeded(0).choice(len(rows), count, replace=False))]
         settings: dict[str, Any] = {"output": output, "dimension": dimension, "mask": mask}
         self.policy = as_policy(model, self.schema, rows, action_names=action_names, **settings)
         self.names, self.actions = self.policy.names, list(self.policy.actions)
-        self._dimension = dimension
+        self._dimension, self._members = dimension, self.groups.members
         self._prepared = lru_cache(maxsize=8)(self._prepare)
         self.baseline = self._prepared(None)[0]
 
@@ -121,11 +125,9 @@ class Explainer:
         return Episode(whys, log, found.set_axis(pd.Index(played, name="step")))
 
     @cached_property
-    def reference(self) -> Any:
+    def reference(self) -> BackgroundStats:
         """The background with its statistics, as LIME's samplers take it."""
-        from swarmlens.explain import samplers
-
-        return samplers.BackgroundStats(self.background.astype(float))
+        return BackgroundStats(self.background.astype(float))
 
     def _prepare(self, mask: bytes | None) -> tuple[Floats, Estimator | None]:
         """The mean outputs and the estimator, where every blend allows what the state did."""
@@ -187,8 +189,6 @@ class Explainer:
         self, row: Matrix, allowed: Booleans | None, contrast: Floats, rng: np.random.Generator
     ) -> tuple[Any, Floats]:
         """LIME's fit, and the errors that can be claimed for it."""
-        from swarmlens.explain.lime import lime
-
         options: dict[str, Any] = dict(self._lime_options)
         if self.samples is not None:
             options["samples"] = self.samples
@@ -204,10 +204,6 @@ class Explainer:
         # The fit's errors leave out the luck of training a GAN, which is by far the larger part.
         trained = self.method == "gan-lime" or hasattr(options.get("sampler"), "train")
         return fit, fit.stderr * (np.nan if trained else 1)
-
-    @cached_property
-    def _members(self) -> list[Any]:
-        return self.groups.members
 
     def _values(self, row: Matrix) -> pd.Series:
         values = self.schema.values(row)

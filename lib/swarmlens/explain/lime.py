@@ -70,9 +70,16 @@ def lime(
 ) -> LocalFit:
     """Sample neighbours, score them, weigh them by closeness and fit a line."""
     width = 0.75 * 2**0.5 if kernel_width is None else kernel_width  # the lime package's
-    _check_settings(samples, width, len(state))
+    check_whole("samples", samples, len(state) + 2, MAX_VALUES // len(state))
+    if not width > 0:
+        raise ValueError(f"kernel_width must be a positive number, not {width!r}")
     neighbours = np.asarray((sampler or Gaussian())(state, background, samples, rng))
-    offsets = _encoded(encode, neighbours, state, background, samples)
+    if neighbours.shape != (shape := (samples, len(state))):
+        raise ValueError(f"sampler must return an array of shape {shape}, not {neighbours.shape}")
+    offsets = encode(neighbours, state, background)
+    if not np.isfinite(offsets).all():
+        column = np.isfinite(offsets).all(axis=0).argmin()
+        raise ValueError(f"sampler must return finite values, but column {column} is not finite")
     kernel = closeness(distance(offsets, neighbours, state), width)
     scores = np.asarray(score(neighbours), dtype=float)
     return LocalFit(*weighted_ridge(offsets, scores, kernel), neighbours, scores, kernel)
@@ -106,27 +113,3 @@ def weighted_ridge(
     stderr = np.sqrt(np.abs((inverse @ (x.T @ x) * inverse).sum(axis=1)))
     r2 = 1 - float(residuals @ residuals) / (float(unit @ unit) or 1.0)
     return size * weights, size * stderr, float(level - size * centre @ weights), r2
-
-
-def _check_settings(samples: int, width: float, features: int) -> None:
-    check_whole("samples", samples, features + 2, MAX_VALUES // features)
-    if not width > 0:
-        raise ValueError(f"kernel_width must be a positive number, not {width!r}")
-
-
-def _encoded(
-    encode: Callable[..., np.ndarray],
-    neighbours: np.ndarray,
-    state: np.ndarray,
-    background: BackgroundStats,
-    samples: int,
-) -> np.ndarray:
-    """The neighbours in the linear model's terms, once they are known to be usable."""
-    shape = (samples, len(state))
-    if neighbours.shape != shape:
-        raise ValueError(f"sampler must return an array of shape {shape}, not {neighbours.shape}")
-    offsets = encode(neighbours, state, background)
-    if not np.isfinite(offsets).all():
-        column = np.isfinite(offsets).all(axis=0).argmin()
-        raise ValueError(f"sampler must return finite values, but column {column} is not finite")
-    return offsets

@@ -67,15 +67,8 @@ def surrogate_tree(
     if (infinite := np.isinf(matrix).any(axis=0)).any():
         raise ValueError(f"column {listed(schema.names[infinite])} holds infinity; clip it")
     model = opened(model)
-    policy = as_policy(
-        model,
-        schema,
-        matrix,
-        output=output,
-        dimension=dimension,
-        mask=mask,
-        action_names=action_names,
-    )
+    settings: dict[str, Any] = {"output": output, "dimension": dimension, "mask": mask}
+    policy = as_policy(model, schema, matrix, action_names=action_names, **settings)
     if episodes is None and isinstance(states, Log):
         episodes = states.episode_codes[states.trajectory]
     test, masks = _held_out(len(matrix), episodes, seed), policy.masks(states)

@@ -40,6 +40,7 @@ class Background:
         order = neighbour_order(np.hstack([lively] + [offsets] * (self.features <= SORT_BY)))
         self._lively = lively[order]
         self.rows, self.outputs, self.offsets = rows[order], outputs[order], offsets[order]
+        self.squares = (self.offsets**2).sum(axis=1)
 
     def standardised(self, rows: Matrix) -> Floats:
         """The offsets of any rows. A missing value lies at the mean."""

@@ -7,10 +7,13 @@ Its *twin* makes the opposite choices. Switching one feature in a blend is a sam
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 
 from swarmlens.arrays import Booleans, Floats, Integers, Matrix, ranges
 from swarmlens.explain.shapley.background import Background
 from swarmlens.explain.shapley.estimate import ROUNDING, Estimate, average
+
+Moves = tuple[Integers, Floats]  # features, and how a switch of each moved the outputs
 
 PAIRS, FEWEST = 256, 8  # of twins: in all, by default; and for any feature that matters
 EACH, MOST = 250, 6000  # switches, by default: for each feature that matters; and in all
@@ -21,7 +24,7 @@ SEARCHES, LEADS, CUTS = 4, 16, 10  # rounds of search; blends followed up in eac
 
 
 def by_blends(
-    background: Background, samples: int | None, state: Matrix, rng: np.random.Generator
+    background: Background, samples: int | None, state: Matrix, rng: Generator
 ) -> Estimate:
     """Screen the features, then share the samples among those found, in two rounds."""
     pairs = PAIRS if samples is None else max(samples // 16, FEWEST)
@@ -64,9 +67,7 @@ def allocate(need: Floats, switches: int, most: int) -> Integers:
 class Blends:
     """One state's blends and their outputs. Blend `i` has its twin at `i + pairs`."""
 
-    def __init__(
-        self, background: Background, state: Matrix, pairs: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, background: Background, state: Matrix, pairs: int, rng: Generator) -> None:
         self.background, self.state, self.pairs = background, state, pairs
         # Steps of the golden ratio spread any run of pairs evenly over the background.
         places = (rng.random() + GOLDEN * np.arange(pairs)) % 1
@@ -105,32 +106,23 @@ class Blends:
         return feature, self.drawn[pair], sign * (moves[: len(pair)] - moves[len(pair) :])
 
 
-def screen(blends: Blends, rng: np.random.Generator) -> tuple[Integers, Floats]:
+def screen(blends: Blends, rng: Generator) -> Moves:
     """Hints of what matters: features that were seen to move the outputs, and those moves."""
     # Try every feature in a few blends where the model is in two minds.
-    score, count = (
-        blends.outputs[:, blends.outputs.var(axis=0).argmax()],
-        blends.background.features,
-    )
+    score, count = blends.outputs[:, blends.outputs.var(axis=0).argmax()], len(blends.start)
     undecided = np.argsort(np.abs(score - (score.min() + score.max()) / 2), kind="stable")[:PILOT]
     features = np.arange(count).repeat(PILOT)
     moves = blends.switch(np.tile(undecided, count), features)
     scale = max(np.abs(moves).max(), np.ptp(score))
     moved = np.abs(moves).max(axis=1) > ROUNDING * scale
-    hints = search(blends, features[moved], moves[moved], -1, ROUNDING * scale, rng)
+    hints = search(blends, (features[moved], moves[moved]), -1, ROUNDING * scale, rng)
     # A feature that only breaks ties in these blends may decide in others.
-    return search(blends, *hints, 0, SLIGHT * scale, rng)
+    return search(blends, hints, 0, SLIGHT * scale, rng)
 
 
-def search(
-    blends: Blends,
-    features: Integers,
-    moves: Floats,
-    low: float,
-    high: float,
-    rng: np.random.Generator,
-) -> tuple[Integers, Floats]:
+def search(blends: Blends, hints: Moves, low: float, high: float, rng: Generator) -> Moves:
     """More hints: larger moves of the features whose largest so far is between the two bounds."""
+    features, moves = hints
     for _ in range(SEARCHES):
         known = largest(features, moves, blends.background.features)
         quiet = (low < known) & (known <= high) & blends.differs.any(axis=0)
@@ -149,7 +141,7 @@ def search(
     return np.append(features, rest), np.vstack([moves, guesses])
 
 
-def narrow_down(blends: Blends, leads: Integers, suspects: Integers) -> tuple[Integers, Floats]:
+def narrow_down(blends: Blends, leads: Integers, suspects: Integers) -> Moves:
     """In each lead, switch ever more suspects, and close in on the largest step that this makes."""
     place = np.full(blends.background.features, len(suspects))
     place[suspects] = np.arange(len(suspects))
@@ -159,7 +151,7 @@ def narrow_down(blends: Blends, leads: Integers, suspects: Integers) -> tuple[In
         cuts = low[:, None] + (high - low)[:, None] * np.arange(parts + 1) // parts
         moves = blends.switch_sets(leads.repeat(parts + 1), place < cuts.reshape(-1, 1))
         steps = np.diff(moves.reshape(*cuts.shape, -1), axis=1)
-        each, largest = np.arange(len(leads)), np.abs(steps).max(axis=2).argmax(axis=1)
-        low, high = cuts[each, largest], cuts[each, largest + 1]
+        each, cut = np.arange(len(leads)), np.abs(steps).max(axis=2).argmax(axis=1)
+        low, high = cuts[each, cut], cuts[each, cut + 1]
         if (high - low).max() <= 1:
-            return suspects[low], steps[each, largest]
+            return suspects[low], steps[each, cut]

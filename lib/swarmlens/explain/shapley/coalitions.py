@@ -65,9 +65,8 @@ def by_coalitions(
     outputs = background.blend(state, np.vstack([members[-1], coalitions]), np.append(0, drawn))
 
     # Only the differences between neighbouring rows are left to luck, and none if all were used.
-    scale = (np.sqrt((1 - counts / total) / (2 * counts * (counts - 1)))[which] * (step > 0))[
-        :, None
-    ]
+    spread = np.sqrt((1 - counts / total) / (2 * counts * (counts - 1)))
+    scale = (spread[which] * (step > 0))[:, None]
     offsets = background.offsets.take(drawn, axis=0) * ~coalitions
     x, y = np.diff(offsets, axis=0, prepend=0) * scale, np.diff(outputs, axis=0) * scale
     # The offsets' true mean is 0, so whatever follows them in a straight line can be taken out.

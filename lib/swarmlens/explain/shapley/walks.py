@@ -49,8 +49,8 @@ def draw(
     total = len(background.rows)
     if count >= total:
         return np.arange(total).repeat(count // total), np.ones((count // total * total, 1))
-    apart = background.offsets - background.standardised(state)
-    distance = np.sqrt(np.einsum("ij,ij->i", apart, apart))
+    own = background.standardised(state)
+    distance = np.sqrt(np.abs(background.squares - background.offsets @ (2 * own) + own @ own))
     chance = distance + (distance.mean() / 5 or 1)
     points = (np.arange(count) + rng.random()) * chance.sum() / count
     drawn = np.searchsorted(chance.cumsum()[:-1], points)
