@@ -27,6 +27,7 @@ nb_merge_streams = True
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
+add_module_names = False  # a heading gives the name that users type
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
