@@ -51,6 +51,12 @@ def test_a_download_keeps_row_labels_but_not_row_numbers(shown, index, expected)
     assert exported.split() == expected.split()
 
 
+def test_a_download_can_be_read_where_its_link_is_dropped(shown):
+    """JupyterLab strips a `data:` link from an untrusted notebook."""
+    page.download(pd.DataFrame({"w": [1, 2]}, index=["a<b", "c"]), "table.csv")
+    assert parsed(shown[0]["text/html"]).pre.text.split() == ["index,w", "a<b,1", "c,2"]
+
+
 def test_a_replay_carries_text_as_data():
     pieces = pd.DataFrame({"frame": [0], "kind": ["dot"], "x": [1], "y": [1]})
     words = {"board": (0, 2, 0, 2), "title": NASTY, "bars_title": NASTY}

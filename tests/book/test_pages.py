@@ -66,7 +66,12 @@ REPLAYS = """() => Promise.all([...document.querySelectorAll(".replay")].map(asy
     for (let tries = 0; tries < 200 && slider.value == movedTo; tries++)
         await new Promise((done) => setTimeout(done, 50));
     const room = innerHeight - document.querySelector(".bd-header-article").offsetHeight;
-    return {scrubs, plays: slider.value != movedTo, fits: replay.offsetHeight <= room};
+    const plays = slider.value != movedTo;
+    slider.value = slider.max;
+    slider.dispatchEvent(new Event("input"));
+    for (const click of [1, 2]) replay.querySelector("button").click();
+    const rewinds = slider.value == 0 && view().every((part, i) => part == start[i]);
+    return {scrubs, plays, rewinds, fits: replay.offsetHeight <= room};
 }))"""
 # Faults of typesetting: a name that touches its argument, or a bracket below the line.
 BAD_MATHS = """() => [...document.querySelectorAll("math :is(mi, mo)")].filter((sign) => {
@@ -107,7 +112,7 @@ def test_every_chapter_runs_at_the_smoke_preset(tmp_path):
 def test_the_book_works_from_a_folder(tmp_path, subtests):
     """One test, so that parallel workers do not each render the book."""
     site = build(tmp_path, "--no-execute")
-    for check in (check_pages, check_controls):
+    for check in (check_pages, check_controls, check_chapters):
         with subtests.test(check.__name__), chromium() as tab:
             check(site, tab)
     with subtests.test("check_firefox"):
@@ -150,6 +155,7 @@ def check_pages(site, tab):
         faults += [(path.stem, *fault) for fault in found]
     assert faults == []
     assert {"01_raid", "07_trusted_explanations", "14_reading_intent"} <= set(replays)
+    assert replays.count("08_skirmish") >= 2, "each of the four strategies is seen moving"
     for path, page in seen.items():
         assert not re.findall(r"\\[a-zA-Z]{2,}|\$\$|\$[\w\\][^$\n]{0,40}\$", page["prose"]), path
         assert "\\" not in page["maths"] and not page["unresolved"], path
@@ -188,10 +194,34 @@ def check_controls(site, tab):
 
     tab.goto(f"{(site / 'search.html').as_uri()}?q=autoencoder")
     expect(tab.locator("#search-results p.context").first).to_contain_text("utoencoder")
+    tab.goto(f"{(site / 'search.html').as_uri()}?q=Shapley")
+    first_chapter = tab.locator("#search-results a[href^='notebooks/']").first
+    expect(first_chapter).to_have_attribute("href", re.compile("07_trusted_explanations"))
 
     tab.goto((site / "glossary.html").as_uri())
     entries = tab.locator(".glossary dd")
     assert entries.count() == entries.filter(has=tab.locator("a[href*='.html#']")).count() > 0
+
+
+def check_chapters(site, tab):
+    tab.goto((site / "notebooks/00_five_lines.html").as_uri())
+    answer = tab.locator("#the-five-lines .cell_output table").bounding_box()
+    assert answer["x"] + answer["width"] <= PHONE["width"], "the first answer is whole on a phone"
+
+    tab.goto((site / "notebooks/10_inverse_rl.html").as_uri())
+    expect(tab.locator("#a-graph-to-solve-by-eye img").first).to_be_visible()
+
+    tab.goto((site / "notebooks/14_reading_intent.html").as_uri())
+    replay = tab.locator(".replay").first
+    slider, captions = replay.locator("input"), set()
+    for frame in ("0", slider.get_attribute("max")):
+        slider.fill(frame)
+        captions.add(re.sub(r"\d+", "", replay.locator(".replay-caption").text_content()))
+    assert len(captions) == 1, "the caption gives the switch away"
+
+    tab.goto((site / "notebooks/19_claims.html").as_uri())
+    claims = tab.locator(".cell_output p", has=tab.locator("span.verdict"))
+    assert claims.count() == claims.filter(has=tab.locator("a[href*='.html#']")).count() > 0
 
 
 def check_firefox(site):
@@ -201,7 +231,7 @@ def check_firefox(site):
             assert evaluate("() => document.querySelector('.equation math').clientHeight") > 10
             assert evaluate(BAD_MATHS) == []
         (replay,) = evaluate(REPLAYS)
-        assert replay == {"scrubs": True, "plays": True, "fits": True}
+        assert replay == {"scrubs": True, "plays": True, "rewinds": True, "fits": True}
 
 
 @contextmanager
