@@ -237,7 +237,7 @@ for title, who in [("some drones idle", "notask_plane > 0"), ("none idle", "nota
     shares = {name: given.value_counts(normalize=True, sort=False) for name, given in found.items()}
     panels[title] = pd.DataFrame(shares, index=raid.ACTIONS[1:]).T
 page.figure(
-    charts.heatmaps(panels, "share", columns=1, limits=(0, 1), digits=2, size=(6.5, 5.5)),
+    charts.heatmaps(panels, "share", columns=1, limits=(0, 1), digits=2, size=(5.2, 4.2)),
     "The agent's effective orders in each situation. Each row sums to one.",
     alt="Two heatmaps with four situations as rows and the seven rules as columns.",
 )

@@ -223,7 +223,7 @@ page.figure(
 panels = {f"top {k}": distances(ten, k) for k in (20, 5)}
 page.figure(
     charts.heatmaps(panels, "Jaccard distance", limits=(0, 1)),
-    "The distance between every two runs; dark is stable. Chen's Figure 12a is top 20.",
+    "The distance between every two runs; pale is stable. Chen's Figure 12a is top 20.",
     alt="Two heat maps of the distance between runs, for the top 20 and the top 5.",
 )
 page.say(f"""

@@ -249,13 +249,13 @@ page.figure(
 panels = {method: distances(whys, 20) for method, whys in shown.items()}
 page.figure(
     charts.heatmaps(panels, "top-20 Jaccard distance", limits=(0, 1)),
-    "Distances between runs; dark is stable. Top: Chen's Figure 12. Bottom: controls.",
+    "Distances between runs; pale is stable. Top: Chen's Figure 12. Bottom: controls.",
     alt="Four heat maps of the distance between repeated runs, one for each method.",
 )
 page.say(f"""
     On this state the mean distance is {quality.stability(shown[LIME], 20):.2f} for LIME
     and {quality.stability(shown[RESAMPLED], 20):.2f} for one GAN. In the paper's figure
-    the GAN's panel is the darker of the two.
+    the GAN's panel is the paler of the two.
 """)
 
 # %% [markdown]

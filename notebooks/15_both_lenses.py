@@ -110,7 +110,7 @@ used = pd.DataFrame(
     }
 )
 page.figure(
-    charts.heatmaps({"": used}, "share of decisions changed", size=(6, 3.6), digits=2),
+    charts.heatmaps({"": used}, "share of decisions changed", size=(5.2, 3.4), digits=2),
     "The features that each strategy's stand-in reacts to.",
     alt="A heatmap of permutation importance, with a row for each feature and a column a strategy.",
 )

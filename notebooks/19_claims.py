@@ -56,7 +56,7 @@ tonics = [(1.5, 1.3), (1.5, 0.1), (0.1, 0.0), (0.6, 0.55)]  # days saved; and be
 rulings = [verdicts.verdict(saved + luck, left + luck, least=0.5) for saved, left in tonics]
 assert tuple(rulings) == verdicts.VERDICTS
 
-figure, ax = theme.subplots(size=(6, 2.6))
+figure, ax = theme.subplots(size=(5.2, 2.6))
 for shift, name, means in zip((-0.12, 0.12), ("effect", "left"), np.transpose(tonics), strict=True):
     ax.errorbar(means, np.arange(4) + shift, xerr=mean_and_margin(luck)[1], fmt="o")
     ax.text(means[0] + 0.25, shift, name, va="center", color=ax.lines[-1].get_color())

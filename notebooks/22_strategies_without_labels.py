@@ -70,7 +70,7 @@ clouds = {
     "One skewed population": rng.lognormal(0, 0.7, (600, 1)),
     "Two populations": rng.normal(np.arange(600)[:, None] % 2 * 4 + 3, 0.8),
 }
-figure, axes = subplots(1, 2, size=(7, 2.8), sharey=True)
+figure, axes = subplots(1, 2, size=(5.2, 2.5), sharey=True)
 for ax, (name, points) in zip(axes, clouds.items(), strict=True):
     piece = KMeans(2, n_init=5, random_state=seed).fit_predict(points)
     found = gap(points[piece == 0], points[piece == 1])
@@ -237,7 +237,7 @@ strange, flagged = (played == stranger).to_numpy(), novelty > 0.95
 auroc = roc_auc_score(strange, novelty)
 assert preset == "smoke" or auroc > 0.85
 
-figure, ax = subplots(size=(7, 2.6))
+figure, ax = subplots(size=(5.2, 2.2))
 names = played.map(STRATEGY_NAMES).astype(str).to_numpy()
 colours = {False: MUTED, True: AGAINST}
 sns.scatterplot(x=novelty, y=names, hue=strange, palette=colours, alpha=0.5, ax=ax)

@@ -26,24 +26,18 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from scipy import stats
 
 import swarmlens as sl
 from swarmlens import page
 from swarmlens.checks import check_whole
 from swarmlens.explain import quality
-from swarmlens.plots.theme import AGAINST, MUTED, PALETTE, literal, subplots
+from swarmlens.plots import charts
+from swarmlens.plots.theme import AGAINST, MUTED, PALETTE, WIDTH, literal, subplots
 from swarmlens.results import short, without_maths
 
-WIDTH = 5.6  # inches: the labels can still be read on a phone
 for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):  # a replay needs no screen and no sound
     os.environ.setdefault(driver, "dummy")
-
-
-def draw(figure, caption, alt):
-    figure.set_figwidth(WIDTH)
-    page.figure(figure, caption, alt=alt)
 
 
 check_whole("episodes", episodes, 2)
@@ -209,10 +203,10 @@ colours = [*np.where(poor, AGAINST, PALETTE[0]), *[MUTED] * len(random_log)]
 ax.scatter(rows["return"], height, 16, colours, alpha=0.8, linewidths=0)
 ax.set_yticks(range(len(order)), order)
 ax.set(xlabel="return", ylim=(len(order) - 0.5, -0.5))
-draw(
+page.figure(
     figure,
     "Each dot is an episode." + f" Orange marks those that {poor_name}." * bool(poor.any()),
-    "The return of each episode, in a row for each way of ending, above those of random play.",
+    alt="The return of each episode, in a row for each way of ending, above those of random play.",
 )
 summary = played.groupby("ending").agg(
     episodes=("return", "size"), **{f"mean {name}": (name, "mean") for name in ("return", "steps")}
@@ -227,26 +221,19 @@ if differences.empty:
     page.say(page.text(failures))
 else:
     figure, axes = subplots(len(clearest), size=(WIDTH, 0.5 + 1.9 * len(clearest)), squeeze=False)
-    kind = np.where(poor, poor_name, "the others")[log.trajectory]
+    kind, kinds = poor[log.trajectory], {False: "the others", True: poor_name}
     for ax, row in zip(axes.flat, clearest.itertuples(), strict=True):
         clock = -left if row.late else step
         near = np.abs(clock) <= (3 * span if row.late else horizon)
-        sns.lineplot(
-            x=clock[near],
-            y=signals[row.what].to_numpy()[near],
-            hue=kind[near],
-            palette={poor_name: AGAINST, "the others": PALETTE[0]},
-            errorbar=("se", 2),
-            legend=ax is axes.flat[0],
-            ax=ax,
-        )
-        ax.set(xlabel="steps before the end" if row.late else "step")
+        values = signals[row.what][near].groupby([clock[near], kind[near]])
+        mean, error = (values.agg(how).unstack().rename(columns=kinds) for how in ("mean", "sem"))
+        xlabel = "steps before the end" if row.late else "step"
+        charts.lines(mean, xlabel, "", errors=2 * error, colours=[PALETTE[0], AGAINST], ax=ax)
         ax.set_title(literal(row.what), loc="left", fontsize=10)
-    sns.move_legend(axes.flat[0], "lower left", bbox_to_anchor=(0, 1.15), ncols=2, frameon=False)
-    draw(
+    page.figure(
         figure,
-        "The clearest differences: the mean of the episodes under way, within two standard errors.",
-        "Lines for the episodes that failed and for the others, against time.",
+        "The clearest differences: the mean of the episodes under way, ± two standard errors.",
+        alt="Lines for the worst episodes and for the others, against time.",
     )
     table = differences.groupby("when").head(3).sort_index().iloc[:, :5].reset_index(drop=True)
     page.table(
@@ -268,10 +255,10 @@ try:
     page.html(story.replay(env))
 except Exception as error:  # an environment may fail to draw in any way, and the rest still stands
     page.say(f"There is no replay: the environment could not draw it ({type(error).__name__}).")
-draw(
+page.figure(
     story.plot(),
     "The actions, the size of each feature's weight, and the critical moments in orange.",
-    "A timeline of one episode, with a strip for each feature.",
+    alt="A timeline of one episode, with a strip for each feature.",
 )
 critical = story.critical(3)
 page.table(critical.map(short), "The critical moments, each with its leading reason.")
@@ -282,29 +269,29 @@ page.say(f"At step {critical.index[0]}: {page.text(other.sentence)}")
 # ## What it relies on
 
 # %% tags=["reasons"]
-draw(
+page.figure(
     whys.plot(),
     "Each dot is one state. The further it lies from 0, the more that feature swayed the decision.",
-    "A row of dots for each feature, spread by weight and coloured by the feature's value.",
+    alt="A row of dots for each feature, spread by weight and coloured by the feature's value.",
 )
 if len(groups[leading[0]]) == 1:
-    draw(
+    page.figure(
         whys.plot(feature=leading[0]),
         f"How {leading[0]}, the leading feature, bears on the decision.",
-        "The leading feature's weight against its value.",
+        alt="The leading feature's weight against its value.",
     )
 
 # %% [markdown]
 # ## What it needs
 
 # %% tags=["needs"]
-draw(
+page.figure(
     needs.plot(),
     f"The return lost when one feature is scrambled in play, over {replays} episodes each, with "
     f"standard errors. Unscrambled, these episodes return {short(needs.usual.mean())}."
     + f" Only the {len(leading)} leading features were tried."
     * (len(whys.table()) > len(leading)),
-    "A bar for the return lost with each feature scrambled.",
+    alt="A bar for the return lost with each feature scrambled.",
 )
 table = importance.loc[needs.table().index, ["mean |weight|", "change in decisions", "return lost"]]
 clear = needs.significant.map({True: "yes", False: "no"})

@@ -23,7 +23,6 @@ seed: int = 0
 
 # %%
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -32,19 +31,12 @@ import pandas as pd
 import swarmlens as sl
 from swarmlens import page
 from swarmlens.plots import charts
+from swarmlens.plots.theme import WIDTH
 from swarmlens.results import short
 from swarmlens.trajectories.log import as_names, free_name
 
-WIDTH = 5.6  # inches: the labels can still be read on a phone
 MOST = 12  # classes in a figure or a table
 ROWS = 10_000  # in a download
-# seaborn warns of letters that its font lacks, which `page.figure` then leaves to the browser.
-warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-
-
-def draw(figure, caption, alt):
-    figure.set_figwidth(WIDTH)
-    page.figure(figure, caption, alt=alt)
 
 
 def paragraphs(sentences):
@@ -130,10 +122,10 @@ page.record(rows=len(log.steps), trajectories=len(log))
 
 # %% tags=["controls"]
 if result:
-    draw(
+    page.figure(
         result.plot(),
         "Held-out accuracy beside its controls, with 95% intervals.",
-        "The accuracy of behaviour, of chance and of each other control.",
+        alt="The accuracy of behaviour, of chance and of each other control.",
     )
     page.say(page.text(result.sentence.splitlines()[1]))
 
@@ -142,10 +134,10 @@ if result:
 
 # %% tags=["strategies"]
 if found:
-    draw(
+    page.figure(
         found.plot(),
         f"Each dot is one {' and '.join(as_names(pool)) or 'trajectory'}. Near dots behave alike.",
-        "A scatter of the samples, with a colour for each group found.",
+        alt="A scatter of the samples, with a colour for each group found.",
     )
     page.table(found.table()[["samples"]].T, "The size of each group.")
 
@@ -172,11 +164,11 @@ if len(tells):
 # %% tags=["confusion"]
 if result:
     confusion = result.confusion.div(result.confusion.sum(axis=1), axis=0)
-    digits = 2 if len(confusion) <= 8 else None
-    draw(
-        charts.heatmaps({"": confusion}, "share of the true class", size=(WIDTH, 4), digits=digits),
+    look = {"size": (WIDTH, 3.6), "limits": (0, 1), "digits": 2 if len(confusion) <= 8 else None}
+    page.figure(
+        charts.heatmaps({"": confusion}, "share of the true class", **look),
         "What each class was taken for. A perfect reader fills only the diagonal.",
-        "A confusion matrix, with true classes down and predicted classes across.",
+        alt="A confusion matrix, with true classes down and predicted classes across.",
     )
 
 # %% [markdown]
@@ -186,11 +178,11 @@ if result:
 if reward:
     page.say(paragraphs(reward.sentence))
     if reward.explained:
-        draw(
+        page.figure(
             reward.plot(),
             "The reward for one standard deviation of each feature, with 95% intervals. One reward "
             "is fitted to every agent in the log.",
-            "Each feature's weight in the reward, with its interval.",
+            alt="Each feature's weight in the reward, with its interval.",
         )
 
 # %% [markdown]
@@ -198,19 +190,19 @@ if reward:
 
 # %% tags=["behaviour"]
 if log.position:
-    draw(
+    page.figure(
         log.with_labels(**{classes.name: classes.array}).plot(by=classes.name),
         "The tracks.",
-        "A line for each track, with a colour for each class.",
+        alt="A line for each track, with a colour for each class.",
     )
 if shares is not None:
     common = shares.loc[tally.sum(axis=1).nlargest(MOST).index, tally.sum().nlargest(8).index]
-    size = (WIDTH, 1.6 + len(common) / 4)
-    draw(
+    size = (WIDTH, 1.2 + len(common) / 4)
+    page.figure(
         charts.heatmaps({"": common}, "share of actions", size=size, limits=(0, 1), digits=2),
         f"How often each action is taken ({MOST} rows and 8 actions at most). Counting actions "
         "cannot tell apart rows that look alike.",
-        "A heat map of the share of each action, with a row for each class.",
+        alt="A heat map of the share of each action, with a row for each class.",
     )
 
 # %% [markdown]

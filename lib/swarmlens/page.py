@@ -2,28 +2,21 @@
 
 import base64
 import inspect
-import io
 import os
 import re
 import sys
 import textwrap
-import warnings
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from IPython.display import display
-from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
-from matplotlib.text import Text
-from PIL import Image
 
 from swarmlens.files import csv_bytes
+from swarmlens.plots.render import SHOWN_DPI, SVG, render
 from swarmlens.results import METRICS, without_maths
-
-_DPI = 130
 
 
 def say(markdown: str) -> None:
@@ -51,28 +44,14 @@ def html(markup: str) -> None:
 
 def figure(plot: Figure, caption: str, *, alt: str) -> None:
     """Show a figure with its caption and a description for those who cannot see it."""
-    drawn, packed, width = io.BytesIO(), io.BytesIO(), round(plot.get_figwidth() * 100)
-    with warnings.catch_warnings(), rc_context({"svg.fonttype": "none"}):
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        plot.savefig(drawn, format="png", dpi=_DPI, facecolor="white")
-        if foreign := _beyond_the_font(plot):  # an SVG leaves its text to the browser's fonts
-            plot.savefig(packed, format="svg", facecolor="white", metadata={"Date": None})
-    if foreign:
-        source = f"data:image/svg+xml;base64,{base64.b64encode(packed.getvalue()).decode()}"
-        html(f'<img alt="{escape(alt)}" width="{width}" src="{source}">')
+    kind, picture = render(plot)
+    data, width = base64.b64encode(picture).decode(), round(plot.get_figwidth() * SHOWN_DPI)
+    if kind == SVG:
+        html(f'<img alt="{escape(alt)}" width="{width}" src="data:{kind};base64,{data}">')
     else:
-        # A palette makes the file a third of the size; this method spares colour bars.
-        picture = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-        picture.save(packed, "png")
-        bundle = {"image/png": base64.b64encode(packed.getvalue()).decode(), "text/plain": alt}
-        display(bundle, metadata={"image/png": {"alt": alt, "width": width}}, raw=True)
+        metadata = {kind: {"alt": alt, "width": width}}
+        display({kind: data, "text/plain": alt}, metadata=metadata, raw=True)
     html(f'<p class="figure-caption"><em>{text(caption)}</em></p>')
-
-
-def _beyond_the_font(plot: Figure) -> bool:
-    """Whether a drawn figure has letters, such as Japanese, that its font lacks."""
-    letters = {letter for label in plot.findobj(Text) for letter in label.get_text()} - {"\n"}
-    return not all(map(get_font(findfont("DejaVu Sans")).get_char_index, map(ord, letters)))
 
 
 def table(
@@ -88,7 +67,7 @@ def table(
         index=not numbered,
         border=0,
         na_rep="–",
-        float_format=lambda value: f"{value:,.{digits}f}",
+        float_format=lambda value: f"{value:z,.{digits}f}",
     )
     markup = f'<p class="table-caption"><em>{text(caption)}</em></p>{without_maths(markup)}'
     html(f"<details><summary>{summary}</summary>{markup}</details>" if summary else markup)

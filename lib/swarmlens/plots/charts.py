@@ -1,6 +1,6 @@
 """The everyday charts. Each returns its figure, and draws on `ax` if given one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any, TypeAlias
 
@@ -10,7 +10,9 @@ import seaborn as sns
 from matplotlib.artist import setp
 from matplotlib.figure import Figure
 
-from swarmlens.plots.theme import DIVERGING, MUTED, PALETTE, SEQUENTIAL, literal, subplots
+from swarmlens.plots import labels, theme
+from swarmlens.plots.render import any_letters
+from swarmlens.plots.theme import MUTED, PALETTE, SMALL, WIDTH, literal, subplots
 
 Table: TypeAlias = pd.Series | pd.DataFrame
 
@@ -29,18 +31,29 @@ def bars(
     """
     frame = pd.DataFrame(values)
     rows, count = frame.shape
-    ax = ax or subplots(size=(6.5, 1.1 + rows * (0.11 + 0.13 * count)))[1]
+    ax = ax or subplots(size=(WIDTH, 0.9 + rows * (0.08 + 0.17 * count)))[1]
     places, names = np.arange(rows).repeat(count), _names(frame.columns) * rows
     lengths = frame.to_numpy(float).ravel()
-    sns.barplot(x=lengths, y=places, orient="h", saturation=1, ax=ax, **_colours(names))
+    sns.barplot(
+        x=lengths, y=places, orient="h", saturation=1, legend=False, ax=ax, **_colours(names)
+    )
+    offsets = (np.arange(count) + 0.5) * 0.8 / count - 0.4
     if errors is not None:
-        middles = places + np.tile(np.arange(count) + 0.5, rows) * 0.8 / count - 0.4
+        middles = places + np.tile(offsets, rows)
         ax.errorbar(lengths, middles, xerr=np.ravel(errors), fmt="none", color="black", lw=1)
     if mark:
-        ax.axvline(mark[1], color="black", linestyle=":", label=literal(mark[0]))
+        line = ax.axvline(mark[1], color="black", linestyle=":")
+        above = {"xycoords": line.get_transform(), "xytext": (0, 7), "ha": "center"}
+        labels.write(ax, literal(mark[0]), (mark[1], 1), "black", **above)
+    if count > 1 and rows:  # the columns are named beside the whole row that has most room
+        ends = (frame.to_numpy(float) + np.nan_to_num(0 if errors is None else errors)).clip(0)
+        row = np.where(frame.fillna(0).all(axis=1), ends.max(axis=1), np.inf).argmin()
+        for end, y, name, colour in zip(ends[row], row + offsets, names, cycle(PALETTE)):
+            labels.write(ax, name, (np.nan_to_num(end), y), colour)
+    ax.locator_params(axis="x", nbins=5)
     ax.set_yticks(range(rows), [literal(name) for name in frame.index])
     ax.set(xlabel=label, ylim=(rows - 0.4, -0.6))
-    return _with_legend(ax)
+    return ax.figure
 
 
 def lines(
@@ -50,23 +63,28 @@ def lines(
     *,
     errors: Table | None = None,
     mark: tuple[str, float] | None = None,
+    colours: Sequence[str] = PALETTE,
     ax: Any = None,
 ) -> Figure:
     """One line for each column against the index, in a band of plus or minus `errors`."""
     frame = pd.DataFrame(values).astype(float)
     ax = ax or subplots()[1]
-    frame.columns = pd.Index(_names(frame.columns))
-    colours = sns.color_palette(PALETTE, frame.shape[1])
-    look = {"markers": len(frame) <= 15, "legend": frame.shape[1] > 1, "palette": colours}
-    sns.lineplot(frame, estimator=None, sort=False, ax=ax, **look)
-    if errors is not None:
-        spreads = pd.DataFrame(errors).to_numpy(float).T
-        for y, spread, colour in zip(frame.to_numpy().T, spreads, colours, strict=True):
+    named: dict[str, Any] = {}
+    for i, (name, colour) in enumerate(zip(_names(frame.columns), cycle(colours))):
+        y = frame.iloc[:, i]
+        dots = {"marker": "os^D"[i % 4] if len(frame) <= 15 else "", "markersize": 4}
+        (line,) = ax.plot(y.dropna(), color=colour, **dots)
+        named |= {name: line} if frame.shape[1] > 1 else {}
+        if errors is not None:
+            spread = pd.DataFrame(errors).to_numpy(float)[:, i]
             ax.fill_between(frame.index, y - spread, y + spread, color=colour, alpha=0.2, lw=0)
     if mark:
-        ax.axhline(mark[1], color=MUTED, linestyle=":", label=literal(mark[0]))
+        named[literal(mark[0])] = ax.axhline(mark[1], color=MUTED, linestyle=":")
+    labels.name_lines(ax, list(named.values()), list(named))
+    if pd.api.types.is_numeric_dtype(frame.index):
+        ax.locator_params(axis="x", nbins=6, integer=frame.index.dtype.kind in "iu")
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    return _with_legend(ax)
+    return ax.figure
 
 
 def histogram(
@@ -85,18 +103,27 @@ def histogram(
         look = {"label": name, "alpha": 0.65} if len(parts) > 1 else {"alpha": 1}
         sns.histplot(x=values, bins=edges, color=colour, linewidth=0, ax=ax, **look)
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    return _with_legend(ax)
+    labels.key(ax)
+    return ax.figure
 
 
 def scatter(
-    frame: pd.DataFrame, x: str, y: str, *, hue: str | None = None, ax: Any = None
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    *,
+    hue: str | None = None,
+    colours: Mapping[str, str] | None = None,
+    ax: Any = None,
 ) -> Figure:
     """Column `y` against column `x`, with a colour and a marker for each value of `hue`."""
-    ax = ax or subplots(size=(6, 4))[1]
+    ax = ax or subplots(size=(WIDTH, 3.7))[1]
     look = _colours([literal(name) for name in frame[hue]] if hue else [])
+    look |= {"palette": colours} if colours and "hue" in look else {}
     sns.scatterplot(frame, x=x, y=y, style=look.get("hue"), alpha=0.8, lw=0, ax=ax, **look)
     ax.set(xlabel=literal(x), ylabel=literal(y))
-    return _with_legend(ax)
+    labels.key(ax)
+    return ax.figure
 
 
 def heatmaps(
@@ -111,34 +138,50 @@ def heatmaps(
 ) -> Figure:
     """Titled panels on one colour scale; axis names come from each frame's index and columns.
 
-    `centred` gives a diverging scale about zero; `digits` writes the values in the cells.
+    `centred` gives a diverging scale about zero. `digits` writes the values in the cells, which
+    then need no colour bar. Panels with the same rows or columns name them once.
     """
-    columns = min(columns, len(panels))
+    frames, columns = list(panels.values()), min(columns, len(panels))
     rows = -(-len(panels) // columns)
-    figure, axes = subplots(rows, columns, size=size or (7.5, 0.5 + 2.7 * rows), squeeze=False)
-    cells = np.concatenate([panel.to_numpy(float).ravel() for panel in panels.values()])
+    figure, axes = subplots(rows, columns, size=size or (WIDTH, 0.5 + 1.9 * rows), squeeze=False)
+    cells = np.concatenate([frame.to_numpy(float).ravel() for frame in frames])
     reach = np.nanmax(np.abs(cells))
     low, high = limits or ((-reach, reach) if centred else (np.nanmin(cells), np.nanmax(cells)))
-    look = {"vmin": low, "vmax": high, "cmap": DIVERGING if centred else SEQUENTIAL, "cbar": False}
+    look = {"vmin": low, "vmax": high, "cmap": theme.DIVERGING if centred else theme.SEQUENTIAL}
     if digits is not None:
-        look |= {"annot": True, "fmt": f"z.{digits}f", "annot_kws": {"size": 8}}
-    for ax, (title, panel) in zip(axes.flat, panels.items(), strict=False):
-        ticks = {"xticklabels": _every(panel.columns), "yticklabels": _every(panel.index)}
-        named = panel.rename(index=literal, columns=literal)
-        sns.heatmap(named.astype(float), ax=ax, **look, **ticks)
-        across, down = (literal(axis.name or "") for axis in (panel.columns, panel.index))
-        ax.set(xlabel=across, ylabel=down)
+        look |= {"annot": True, "fmt": f"z.{digits}f", "annot_kws": {"size": SMALL}}
+    figure.set_visible(False)  # or seaborn would draw every panel again for each new one
+    for i, (ax, title, frame) in enumerate(zip(axes.flat, panels, frames, strict=False)):
+        _heatmap(ax, frame, look, letters=48 // columns)
         ax.set_title(literal(title), fontsize=10)
-        names = [tick.get_text() for tick in ax.get_xticklabels()]
-        tilt = len(names) * max(map(len, names)) > 62 / columns
-        ax.tick_params(axis="y", rotation=0)
-        ax.tick_params(axis="x", rotation=45 * tilt)
-        setp(ax.get_xticklabels(), ha="right" if tilt else "center", rotation_mode="anchor")
+        if i % columns and frame.index.equals(frames[i - 1].index):
+            ax.set(ylabel="", yticks=[])
+        if i + columns < len(frames) and frame.columns.equals(frames[i + columns].columns):
+            ax.set(xlabel="", xticks=[])
+    figure.set_visible(True)
     for ax in axes.flat[len(panels) :]:
         ax.set_visible(False)
-    mesh = axes[0, 0].collections[0]
-    figure.colorbar(mesh, ax=axes, label=label, aspect=15 + 10 * rows).outline.set_visible(False)
+    if digits is None:
+        bar = figure.colorbar(axes[0, 0].collections[0], ax=axes, aspect=15 + 10 * rows, pad=0.03)
+        bar.set_label(label)
+        bar.outline.set_visible(False)
+    else:
+        figure.suptitle(label, fontsize=10, style="italic")
     return figure
+
+
+def _heatmap(ax: Any, frame: pd.DataFrame, look: dict[str, Any], letters: int) -> None:
+    """One panel. The columns' names tilt if they have more than so many `letters` in all."""
+    ticks = {"xticklabels": _every(frame.columns), "yticklabels": _every(frame.index)}
+    named = frame.rename(index=literal, columns=literal).astype(float)
+    with any_letters():
+        sns.heatmap(named, cbar=False, ax=ax, **look, **ticks)
+    ax.set(xlabel=literal(frame.columns.name or ""), ylabel=literal(frame.index.name or ""))
+    names = [tick.get_text() for tick in ax.get_xticklabels()]
+    tilt = len(names) * max(map(len, names)) > letters
+    ax.tick_params(length=0, rotation=0, labelsize=SMALL)
+    ax.tick_params(axis="x", rotation=40 * tilt)
+    setp(ax.get_xticklabels(), ha="right" if tilt else "center", rotation_mode="anchor")
 
 
 def _every(index: pd.Index) -> int:
@@ -147,11 +190,11 @@ def _every(index: pd.Index) -> int:
 
 
 def _names(names: Iterable[Any]) -> list[str]:
-    """Labels for a legend. Seaborn would merge two that are alike, so a repeat gets a space."""
-    labels: list[str] = []
+    """Names of series. Seaborn would merge two that are alike, so a repeat gets a space."""
+    texts: list[str] = []
     for name in map(literal, names):
-        labels.append(name + " " * sum(label.rstrip() == name for label in labels))
-    return labels
+        texts.append(name + " " * sum(text.rstrip() == name for text in texts))
+    return texts
 
 
 def _colours(names: list[str]) -> dict[str, Any]:
@@ -159,13 +202,3 @@ def _colours(names: list[str]) -> dict[str, Any]:
     if (count := len(set(names))) < 2:
         return {"color": PALETTE[0]}
     return {"hue": names, "palette": sns.color_palette(PALETTE, count)}
-
-
-def _with_legend(ax: Any) -> Figure:
-    """Put the legend above the panel, where it can hide no data."""
-    names = ax.get_legend_handles_labels()[1]
-    if names:
-        letters = 13 * ax.figure.get_figwidth() * ax.get_position().width
-        across = max(1, int(letters // (max(map(len, names)) + 6)))
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=across, frameon=False, fontsize=9)
-    return ax.figure

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from swarmlens.checks import check_whole
-from swarmlens.plots.theme import MUTED, PALETTE, literal, subplots
+from swarmlens.plots.theme import MUTED, PALETTE, SMALL, WIDTH, literal, subplots
 
 MAX_EDGES = 100_000
 MAX_CLOSE_UP = 60
@@ -26,7 +26,7 @@ def whole_graph(edges: pd.DataFrame, ax: Any = None) -> Figure:
     """Every state as a dot, sized by its visits, and every transition between two as a line."""
     if len(edges) > MAX_EDGES:
         raise ValueError(f"Over {MAX_EDGES:,} edges are too many to draw: pass around=a state.")
-    ax = ax or subplots(size=(7, 5.5))[1]
+    ax = ax or subplots(size=(WIDTH, 4.2))[1]
     pairs = edges[["state", "next_state"]].to_numpy()
     visits = np.bincount(pairs[:, 0], edges["count"], pairs.max(initial=0) + 1)
     places = _layout(pairs, len(visits))
@@ -69,19 +69,19 @@ def close_up(edges: pd.DataFrame, around: int, states: int = 20, ax: Any = None)
     graph = nx.DiGraph(list(actions.index))
     graph.add_node(around)
     places = _untangled(graph.to_undirected())
-    ax = ax or subplots(size=(7, 1.8 + min(len(graph), 20) / 5))[1]
+    ax = ax or subplots(size=(WIDTH, 1.8 + min(len(graph), 20) / 5))[1]
     names = {state: "end" if state == _END else str(state) for state in graph}
     colours = [PALETTE[1] if state == around else PALETTE[5] for state in graph]
-    nx.draw_networkx_nodes(graph, places, ax=ax, node_size=420, node_color=colours)
-    nx.draw_networkx_labels(graph, places, names, ax=ax, font_size=8)
+    nx.draw_networkx_nodes(graph, places, ax=ax, node_size=520, node_color=colours)
+    nx.draw_networkx_labels(graph, places, names, ax=ax, font_size=SMALL)
     graph.remove_edges_from(list(nx.selfloop_edges(graph)))
-    bend = {"ax": ax, "node_size": 420, "connectionstyle": f"arc3,rad={_BEND}"}
+    bend = {"ax": ax, "node_size": 520, "connectionstyle": f"arc3,rad={_BEND}"}
     nx.draw_networkx_edges(graph, places, edge_color=MUTED, **bend)
     labels = {pair: literal(", ".join(map(str, taken)), 22) for pair, taken in actions.items()}
     box = {"color": "white", "pad": 0.3}
     for pair, along in _label_spots(graph, places).items():
         label = {pair: labels[pair]}
-        nx.draw_networkx_edge_labels(graph, places, label, along, font_size=7, bbox=box, **bend)
+        nx.draw_networkx_edge_labels(graph, places, label, along, font_size=SMALL, bbox=box, **bend)
     for state in (state for state in graph if (state, state) in labels):
         others = [places[other] - places[state] for other in nx.all_neighbors(graph, state)]
         _write_beside(ax, f"↺ {labels[state, state]}", places[state], others)
@@ -118,4 +118,4 @@ def _write_beside(ax: Any, text: str, place: np.ndarray, edges: list[np.ndarray]
     crowding = [sides @ edge / np.hypot(*edge) for edge in edges] or [np.zeros(4)]
     dx, dy = sides[np.max(crowding, axis=0).argmin()]
     align = {"ha": ("center", "left", "right")[dx], "va": ("center", "bottom", "top")[dy]}
-    ax.annotate(text, place, (12 * dx, 12 * dy), textcoords="offset points", size=7, **align)
+    ax.annotate(text, place, (14 * dx, 14 * dy), textcoords="offset points", size=SMALL, **align)

@@ -5,12 +5,12 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from swarmlens.plots.theme import AGAINST, FOR, MUTED, literal, subplots
+from swarmlens.plots.theme import AGAINST, FOR, MUTED, WIDTH, literal, subplots
 
 
 def plot_weights(table: pd.DataFrame, spread: pd.Series, ax: Any = None) -> Figure:
     """A bar for each feature, with its interval, and its verdict beside its name."""
-    ax = ax or subplots(size=(6, 1 + 0.3 * len(table)))[1]
+    ax = ax or subplots(size=(WIDTH, 1 + 0.3 * len(table)))[1]
     names = [f"{literal(name, 28)} ({verdict})" for name, verdict in table["verdict"].items()]
     colours = [{"seeks": FOR, "avoids": AGAINST}.get(each, MUTED) for each in table["verdict"]]
     weight, margin = table["weight"] * spread, (table["high"] - table["weight"]) * spread

@@ -1,31 +1,33 @@
 """One colour-blind-safe look for every figure, without touching matplotlib's global settings."""
 
-import io
 from typing import Any
 
 import matplotlib as mpl
-import seaborn as sns
 from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from swarmlens.plots.render import Plot
+
 # Okabe and Ito's colours.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#555555", "#C9BB22")
 FOR, AGAINST, MUTED = "#009E73", "#D55E00", "#999999"
-SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+SIDES = {"ally": PALETTE[0], "enemy": PALETTE[3]}
+SIGNS = {"positive": PALETTE[0], "negative": PALETTE[3]}
+SEQUENTIAL, DIVERGING = "Blues", "RdBu"  # in both, bluer means more
 MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D"}
+# A phone shows a figure 360 pixels wide. At this width in inches, type of 9 points is still read.
+WIDTH, SMALL = 5.2, 9
 _STYLE: Any = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper", font_scale=1.1),
+    "axes.edgecolor": "#555555",
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "font.family": "DejaVu Sans",  # ships with matplotlib, so figures match on every machine
 }
 
 
 def subplots(
-    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (7, 3.4), **options: Any
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (WIDTH, 3), **options: Any
 ) -> tuple[Figure, Any]:
     """Like `pyplot.subplots`, themed, with `size` in inches."""
     with mpl.rc_context(_STYLE):
@@ -33,7 +35,8 @@ def subplots(
         FigureCanvasAgg(figure)
         axes = figure.subplots(rows, columns, **options)
     for panel in figure.axes:
-        panel.tick_params(labelsize=9)
+        panel.tick_params(color="#555555")
+        panel.xaxis.label.set_wrap(True)
     return figure, axes
 
 
@@ -42,12 +45,3 @@ def literal(text: object, limit: int = 48) -> str:
     label = " ".join(str(text).split())
     label = label if len(label) <= limit else f"{label[: limit - 1]}…"
     return label.replace("$", r"\$")
-
-
-class Plot(Figure):
-    """A figure that shows itself in a notebook, whether or not pyplot has been imported."""
-
-    def _repr_png_(self) -> bytes:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=110, facecolor="white")
-        return buffer.getvalue()

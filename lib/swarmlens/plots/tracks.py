@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from swarmlens.arrays import Floats, Integers
-from swarmlens.plots.theme import MUTED, PALETTE, literal, subplots
+from swarmlens.plots.theme import MUTED, PALETTE, WIDTH, literal, subplots
 
 MAX_TRACKS = 1_500
 MAX_POINTS = 200_000
@@ -26,7 +26,7 @@ def plot_tracks(
     ax: Any = None,
 ) -> Figure:
     """Draw track ``i``, the rows ``starts[i]:starts[i + 1]``, in the colour of ``classes[i]``."""
-    ax = subplots(size=(6, 4.5))[1] if ax is None else ax
+    ax = subplots(size=(WIDTH, 4.2))[1] if ax is None else ax
     count = len(starts) - 1
     drawn = np.random.default_rng(0).permutation(count)[:MAX_TRACKS]  # so no class hides another
     sizes = np.minimum(np.diff(starts)[drawn], MAX_POINTS // len(drawn))
@@ -46,7 +46,8 @@ def plot_tracks(
     ax.add_collection(LineCollection(tracks, colors=colours[drawn], linewidths=0.8, alpha=0.6))
     ax.scatter(*xy[ends - 1].T, c=colours[drawn], s=6, linewidths=0, zorder=3)
     which = f"{len(drawn):,} of " * (count > len(drawn))
-    ax.set_title(f"{which}{count:,} track{'s' * (count > 1)}; a dot marks the end", loc="left")
+    title = f"{which}{count:,} track{'s' * (count > 1)}; a dot marks the end"
+    ax.set_title(title, loc="left", fontsize=10)
     ax.set(xlabel=literal(shown.columns[0]), ylabel=literal(shown.columns[1]))
     return ax.get_figure()
 
@@ -69,7 +70,7 @@ def _colour(ax: Any, classes: pd.Series) -> np.ndarray:
     named = counts[counts > 0].head(len(PALETTE)).sort_index().index
     codes = pd.Index(named.tolist()).get_indexer(classes)
     palette = np.array([*PALETTE[: len(named)], MUTED])
-    names = [*map(literal, named), *["(other)"] * bool((codes < 0).any())]
+    names = [*(literal(name, 24) for name in named), *["(other)"] * bool((codes < 0).any())]
     lines = [Line2D([], [], color=colour) for colour in palette[: len(names)]]
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     ax.legend(lines, names, title=literal(classes.name), **beside)

@@ -20,7 +20,7 @@ _AREAS = {"drone": 22, "vehicle": 16, "radar": 90, "site": 60}
 
 def board(state: pd.Series, radar: Point, site: Point, title: str) -> Figure:
     """One state, as red sees it."""
-    figure, ax = subplots(size=(4.2, 4.6))
+    figure, ax = subplots(size=(4, 4.4))
     pieces = _pieces(state, radar, site)
     for kind, (colour, shape) in KINDS.items():
         part = pieces[pieces["kind"] == kind]
@@ -28,7 +28,9 @@ def board(state: pd.Series, radar: Point, site: Point, title: str) -> Figure:
     ax.set(xlim=(0, 1), ylim=(0, 1), xticks=[], yticks=[], aspect="equal")
     ax.set_title(literal(title), fontsize=10)
     ax.spines[:].set_visible(True)
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(
+        loc="outside lower center", ncols=4, frameon=False, handletextpad=0, columnspacing=1
+    )
     return figure
 
 
