@@ -74,9 +74,9 @@ match = sl.skirmish.Scenario("AN", "intuitive", "FF", "intuitive")
 game = sl.skirmish.tracks(match, games=1, seed=seed, rules=rules)
 last = int(game["time"].max())
 page.figure(
-    boards(game, [0, last // 2, last]),
-    "The start, middle and end of one game. The number on a piece is its health.",
-    alt="Three boards with five blue and five orange drones, a ship a side and grey terrain.",
+    boards(game, [0, last // 3, 2 * last // 3, last]),
+    "One game, from its start to its end. The number on a piece is its health.",
+    alt="Four boards. Five blue and five orange drones start beside their ships, among terrain.",
 )
 
 
@@ -158,16 +158,16 @@ panels = {name: sl.skirmish.tracks(each, 1, seed, rules=rules) for name, each in
 page.figure(
     track_grid(panels, columns=4),
     "The paths of the five ally drones in one game, for every strategy and style.",
-    alt="Twelve boards. By column, paths form a line, an arc, a ring round the ship or a fan.",
+    alt="Twelve boards. In the top row, paths form a line, an arc, a knot and a run at the foe.",
 )
 
 # %% [markdown]
-# The columns are easy to tell apart, and that is partly our doing. The paper says what each
-# strategy is for, but not how its drones move. **The sweeps, the wheeling and the lanes are our own
-# invention**, and each gives a strategy and its style a signature. When a forest names most of the
-# 144 scenarios from the logs in [chapter 14](14_reading_intent.ipynb), its score leans on those
-# signatures. Plainer scripts would be harder to read, so compare methods with each other on this
-# game, and do not carry their accuracies over to another.
+# The columns differ, most plainly in the top row, and that is partly our doing. The paper says what
+# each strategy is for, but not how its drones move. **The sweeps, the wheeling and the lanes are
+# our own invention**, and each gives a strategy and its style a signature. When a forest names most
+# of the 144 scenarios from the logs in [chapter 14](14_reading_intent.ipynb), its score leans on
+# those signatures. Plainer scripts would be harder to read, so compare methods with each other on
+# this game, and do not carry their accuracies over to another.
 #
 # ## What the log keeps
 #
@@ -263,7 +263,7 @@ def duels(style):
 
 scores = {style: duels(style) for style in STYLES}
 page.figure(
-    charts.heatmaps(scores, "score", columns=3, size=(7.8, 2.8), limits=(0, 1), digits=2),
+    charts.heatmaps(scores, "score", columns=3, size=(5.2, 2.3), limits=(0, 1), digits=2),
     "The score of each strategy against each other, by style.",
     alt="Three four-by-four heatmaps of scores, one for each style.",
 )
@@ -291,6 +291,8 @@ figure = charts.lines(performance, "scenario", "z-score of ally wins", mark=("me
 figure.axes[0].set_xticks(np.arange(0, 145, 36))
 for block, strategy in enumerate(STRATEGIES):
     figure.axes[0].text(36 * block + 18, performance.max() + 0.2, f"ally {strategy}", ha="center")
+for edge in (36, 72, 108):
+    figure.axes[0].axvline(edge - 0.5, color="lightgrey", linewidth=0.8, zorder=0)
 figure.axes[0].set_ylim(top=performance.max() + 0.6)
 page.figure(
     figure,
@@ -336,7 +338,7 @@ away = None  # the allies' mean `to_ship` by time; use switched.select and its s
 switched = sl.skirmish.play(guard, 50, seed, switch=(20, attack), rules=rules)
 away = switched.select(switched.labels["side"] == "ally").steps.groupby("time")["to_ship"].mean()
 page.figure(
-    charts.lines(away, "time", "mean band of distance to own ship"),
+    charts.lines(away, "time", "mean of to_ship"),
     "The allies' distance from their ship. Their orders change at time 20.",
     alt="A line that is level until time 20 and then rises.",
 )

@@ -159,10 +159,10 @@ graphs = {
     "no memory": sl.transition_graph(log),
     f"memory {memory}": sl.transition_graph(log, memory=memory),
 }
-figure, axes = theme.subplots(1, 2, size=(7.8, 4.2))
+figure, axes = theme.subplots(1, 2, size=(theme.WIDTH, 3.3))
 for ax, (title, graph) in zip(axes, graphs.items(), strict=False):
     whole_graph(graph.edges, ax)
-    ax.set_title(f"{title}: {len(graph.states):,} states, {len(graph.edges):,} edges", size=10)
+    ax.set_title(f"{title}\n{len(graph.states):,} states, {len(graph.edges):,} edges", size=10)
 page.figure(
     figure,
     f"{games} games of {sl.skirmish.SCENARIOS[scenario]}, without the edges to the end. "
@@ -177,7 +177,7 @@ page.figure(
 # combination of features that no other drone has met. In close-up, each edge is an ordinary action.
 
 # %%
-figure, axes = theme.subplots(2, 1, size=(7.5, 7))
+figure, axes = theme.subplots(2, 1, size=(theme.WIDTH, 7))
 for ax, (title, graph) in zip(axes, graphs.items(), strict=False):
     halfway = graph.paths.taken[graph.paths.starts[1] // 2]  # an edge of the first trajectory
     close_up(graph.edges, graph.edges["state"][halfway], states=9, ax=ax)
@@ -230,7 +230,7 @@ logs = [sl.skirmish.play(number, games, seed) for number in numbers]
 growth = pd.DataFrame([sizes(each, k) for each in logs for k in range(5)]).groupby("memory").mean()
 
 # %%
-figure, (left, right) = theme.subplots(1, 2, size=(7.5, 3))
+figure, (left, right) = theme.subplots(1, 2, size=(theme.WIDTH, 2.6))
 charts.lines(growth[["states", "edges"]], "steps of memory", "mean number in a graph", ax=left)
 charts.lines(growth["lonely"], "steps of memory", "share in once-seen states", ax=right)
 page.figure(
@@ -240,6 +240,7 @@ page.figure(
 )
 
 # %%
+assert (growth.diff().dropna() > 0).all(axis=None)
 plain, one = growth.loc[0], growth.loc[1]
 branching = growth["edges"] / growth["states"]
 page.say(f"""

@@ -99,25 +99,25 @@ def show_rewards(found, caption):
 # %% tags=["remove-input"]
 places = {"A": (0, 0), "B": (1, 0.7), "C": (1, -0.7), "end": (2, 0)}
 arrows = [  # from, to, side, bend, label, where the label goes
-    ("A", "B", 0, -0.1, "left\n+50", (0.36, 0.62)),
-    ("B", "end", 0, -0.1, "go\n+100", (1.66, 0.62)),
-    ("A", "C", 0, -0.15, "right\n+50", (0.72, -0.08)),
-    ("C", "end", 0, -0.15, "go\n+100", (1.28, -0.08)),
-    ("A", "C", 1, 0.15, "right\n−100", (0.32, -0.66)),
-    ("C", "end", 1, 0.15, "wait\n−100", (1.68, -0.66)),
+    ("A", "B", "ally", -0.1, "left\n+50", (0.36, 0.62)),
+    ("B", "end", "ally", -0.1, "go\n+100", (1.66, 0.62)),
+    ("A", "C", "ally", -0.15, "right\n+50", (0.72, -0.08)),
+    ("C", "end", "ally", -0.15, "go\n+100", (1.28, -0.08)),
+    ("A", "C", "enemy", 0.15, "right\n−100", (0.32, -0.66)),
+    ("C", "end", "enemy", 0.15, "wait\n−100", (1.68, -0.66)),
 ]
 figure, ax = theme.subplots(size=(5, 2.9))
 centred = {"ha": "center", "va": "center", "size": 11}
 for start, stop, side, bend, label, spot in arrows:
-    colour, ends = theme.PALETTE[3 * side], {"shrinkA": 17, "shrinkB": 17}
+    colour, ends = theme.SIDES[side], {"shrinkA": 17, "shrinkB": 17}
     style = {"arrowstyle": "-|>", "connectionstyle": f"arc3,rad={bend}", "lw": 1.6}
     ax.annotate("", places[stop], places[start], arrowprops=style | ends | {"color": colour})
     ax.text(*spot, label, color=colour, **centred)
 for name, place in places.items():
     ax.scatter(*place, s=850, color="white", edgecolor="black")
     ax.text(*place, name, **centred)
-ax.text(-0.2, 0.85, "allies", color=theme.PALETTE[0], weight="bold", size=11)
-ax.text(-0.2, -0.95, "enemy", color=theme.PALETTE[3], weight="bold", size=11)
+ax.text(-0.2, 0.85, "allies", color=theme.SIDES["ally"], weight="bold", size=11)
+ax.text(-0.2, -0.95, "enemy", color=theme.SIDES["enemy"], weight="bold", size=11)
 ax.set(xlim=(-0.2, 2.2), ylim=(-1, 1))
 ax.set_axis_off()
 page.figure(
@@ -229,6 +229,7 @@ for number in range(0, 144, by_preset(preset, smoke=52, standard=13, paper=13)):
     simplex_back, _, ours_back = (ler[::-1] for ler in solutions(log.select(np.arange(100)[::-1])))
     changes.append([simplex - interior, simplex - simplex_back, simplex - ours, ours - ours_back])
 largest = np.abs(changes).max(axis=2)
+assert largest[:, -1].max() < peak / 1000  # with the tie-break, the order does not matter
 
 # %%
 compared = ["simplex v interior point", "simplex v reversed", "simplex v ours", "ours v reversed"]
@@ -314,13 +315,14 @@ drones = pd.DataFrame({"LER": graphs.lers[sample].ravel()})
 drones["steps lived"] = graphs.lifetimes[sample].ravel()
 drones["side"] = np.tile(np.repeat(["ally", "enemy"], 50), len(sample))
 page.figure(
-    charts.scatter(drones, "steps lived", "LER", hue="side"),
+    charts.scatter(drones, "steps lived", "LER", hue="side", colours=theme.SIDES),
     "The LER of each drone in 20 graphs chosen at random, against how long it lived.",
     alt="Two wings of points, allies above zero and enemies below, that widen with lifetime.",
 )
 
 # %%
 link = np.corrcoef(np.abs(graphs.lers).ravel(), graphs.lifetimes.ravel())[0, 1]
+assert link > 0.2
 page.say(f"""
     Over all graphs, the size of a LER and the lifetime have a correlation of **{link:.2f}**. The
     upright band on the right holds the drones that lived to the time limit, and its height shows
@@ -358,6 +360,7 @@ counts = trials.groupby(list(trials), sort=False).size().unstack(fill_value=0, s
 page.table(counts.loc[list(states)], "How the graphs were solved, by kind of state and of labels.")
 rich = trials.query("state == 'all nine features' and labels == 'random'")["status"]
 by_luck = rich.isin([infer.CLOSED_FORM, infer.OPTIMISED]).mean()
+assert by_luck > 0.8
 page.say(
     f"With all nine features, **{by_luck:.0%}** of the randomly labelled graphs can be ordered."
 )

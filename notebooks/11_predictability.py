@@ -111,7 +111,7 @@ assert np.allclose(bits[::50], [plain_entropy(row, bins) for row in graphs.lers[
 rows = table.assign(graph=table.groupby("scenario").cumcount(), z=zscore(bits))
 grid = rows.pivot(index="scenario", columns="graph", values="z")
 page.figure(
-    charts.heatmaps({"": grid}, "z-score of entropy", centred=True, size=(7, 4.5)),
+    charts.heatmaps({"": grid}, "z-score of entropy", centred=True, size=(5.2, 4)),
     "Entropy of every graph, by scenario. Answers Kim's Figure 4.",
     alt="A heatmap with a row for each of 144 scenarios and a column for each graph.",
 )
@@ -169,7 +169,7 @@ page.say(f"""This run uses {len(lers):,} graphs, {lers.shape[1]} LERs from each,
 # %%
 panels = {name: each.T for name, each in scores.items()}
 page.figure(
-    charts.heatmaps(panels, "accuracy", size=(7.5, 6), digits=2 if splits.fits <= 5 else None),
+    charts.heatmaps(panels, "accuracy", size=(5.2, 4.8), digits=2 if splits.fits <= 4 else None),
     "Held-out accuracy by fold and target. Answers Kim's Figures 5 and 6.",
     alt="A heatmap for each of six learners, with targets as rows and folds as columns.",
 )
@@ -328,7 +328,7 @@ nets = pd.DataFrame(nets, TARGETS).T.groupby(level=[0, 1], sort=False).mean()
 overall = nets.mean(axis=1)
 panel = overall.unstack().loc[list(networks.OPTIMISERS)]
 page.figure(
-    charts.heatmaps({"": panel}, "accuracy", digits=2, size=(6, 2.4)),
+    charts.heatmaps({"": panel}, "accuracy", digits=2, size=(5.2, 2.2)),
     "Held-out accuracy of the networks, over the four targets. Answers Kim's Figure 7.",
     alt="A heatmap of accuracy, with optimisers as rows and activations as columns.",
 )
@@ -383,7 +383,7 @@ page.table(models, "That accuracy as an interference, by each model. Answers Kim
 
 # %%
 curves = by_model(np.linspace(0.02, 0.2, 60))
-figure, axes = theme.subplots(2, 2, size=(7, 4.2))
+figure, axes = theme.subplots(2, 2, size=(5.2, 3.6))
 for model, ax in zip(curves, axes.flat, strict=True):
     charts.lines(curves[model], "accuracy", f"model {model}", ax=ax)
 page.figure(

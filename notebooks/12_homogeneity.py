@@ -104,12 +104,14 @@ for table, name in ((accuracy, "accuracy"), (inverse, "interference")):
         "same or mixed style": table[["G3", "G4"]],
     }
     page.figure(
-        charts.heatmaps(panels, name, digits=2, size=(7, 2.4)),
+        charts.heatmaps(panels, name, digits=2, size=(5.2, 2.1)),
         f"Mean {name} within each G group. Answers Kim's Figures 9 (left) and 10 (right).",
         alt=f"Two small heatmaps of {name} by target, for G1 and G2 and for G3 and G4.",
     )
 
 # %%
+assert accuracy.G1.ally_strategy == accuracy.G1.enemy_strategy
+assert accuracy.G3.ally_style == accuracy.G3.enemy_style
 g = inverse.mean()
 page.record(g2_over_g1=g.G2 - g.G1, g4_over_g3=g.G4 - g.G3)
 page.say(f"""
@@ -126,8 +128,8 @@ page.say(f"""
 # ## From mirror matches to strangers
 #
 # For the H groups we look at all three measures. Performance and entropy need no learning: each
-# graph has its count of allied wins and its entropy, which we standardise over all graphs. Red is
-# above average and blue below. A solid blue row of performance is a scenario that the allies almost
+# graph has its count of allied wins and its entropy, which we standardise over all graphs. Blue is
+# above average and red below. A solid red row of performance is a scenario that the allies almost
 # never win.
 
 # %%
@@ -140,7 +142,7 @@ for column, name, number in (("wins", "performance", 11), ("entropy", "entropy",
     scored = rows.assign(z=zscore(rows[column])).groupby("group")
     panels = {h: part.pivot(index="scenario", columns="graph", values="z") for h, part in scored}
     page.figure(
-        charts.heatmaps(panels, f"z-score of {name}", centred=True, size=(7.5, 5)),
+        charts.heatmaps(panels, f"z-score of {name}", centred=True, size=(5.2, 4.4)),
         f"The {name} of every graph, by H group. Answers Kim's Figure {number}.",
         alt=f"Four heatmaps of {name}, with a row for each scenario and a column for each graph.",
     )
@@ -170,7 +172,7 @@ MEASURES = ["performance", "entropy", "interference"]
 
 # %%
 page.figure(
-    charts.heatmaps({"": by_group.T}, "interference", digits=1, size=(6, 2.6)),
+    charts.heatmaps({"": by_group.T}, "interference", digits=1, size=(4.2, 2.3)),
     "Interference by H group and fold. Answers Kim's Figure 13.",
     alt="A heatmap with a row for each of H1 to H4 and a column for each fold.",
 )
@@ -239,9 +241,13 @@ for _, part in scenarios.groupby("group"):
 
 # %%
 h4 = signed[signed.group == "H4"].replace({"sign": {"+": "positive", "−": "negative"}})
+figure = charts.scatter(h4, "interference", "performance", hue="sign", colours=theme.SIGNS)
+figure.axes[0].axvline(h4.interference.mean(), color=theme.MUTED, linestyle=":")
+figure.axes[0].axhline(h4.performance.mean(), color=theme.MUTED, linestyle=":")
 page.figure(
-    charts.scatter(h4, "interference", "performance", hue="sign"),
-    "The 72 scenarios of H4, by subgroup. Low recalls take few values, hence the columns.",
+    figure,
+    "The 72 scenarios of H4, divided at the group's means (dotted). "
+    "Low recalls take few values, hence the columns.",
     alt="A scatter plot in which each subgroup fills two opposite quadrants.",
 )
 
@@ -249,8 +255,9 @@ page.figure(
 short = {"performance": "perf", "entropy": "entr", "interference": "intf"}
 parts = signed.rename(columns=short).groupby(["sign", "group"])
 panels = {f"{h} ({sign})": part[list(short.values())].corr() for (sign, h), part in parts}
+look = {"limits": (-1, 1), "centred": True, "digits": 1}
 page.figure(
-    charts.heatmaps(panels, "r", columns=4, limits=(-1, 1), centred=True, digits=1, size=(8, 3.8)),
+    charts.heatmaps(panels, "correlation, r", columns=4, size=(5.2, 3.2), **look),
     "Performance, entropy and interference in each subgroup. Answers Kim's Figure 14.",
     alt="Eight three-by-three correlation matrices, the positive subgroups first.",
 )
@@ -289,9 +296,11 @@ colour, text = (
     cells.pivot(index="allies", columns="enemy", values=name).loc[order, order]
     for name in ("positive", "text")
 )
-figure, ax = theme.subplots(size=(7, 6))
-look = {"cmap": list(theme.PALETTE[:2]), "cbar": False, "linewidths": 0.5}
+figure, ax = theme.subplots(size=(5.6, 5.2))
+pale = [sns.set_hls_values(theme.SIGNS[sign], l=0.8) for sign in ("negative", "positive")]
+look = {"cmap": pale, "cbar": False, "linewidths": 0.5}
 sns.heatmap(colour, annot=text, fmt="", annot_kws={"size": 9}, ax=ax, **look)
+ax.tick_params(length=0, labelsize=9)
 ax.hlines([3, 6, 9], 0, 12, color="white", linewidth=4)
 ax.vlines([3, 6, 9], 0, 12, color="white", linewidth=4)
 page.figure(

@@ -102,12 +102,12 @@ page.record(
 )
 
 # %%
-figure, axes = theme.subplots(1, 2, size=(7, 2.8), sharey=True)
+figure, axes = theme.subplots(1, 2, size=(5.2, 2.4), sharey=True)
 for target, ax in zip(read, axes, strict=True):
     mark = ("chance", guessing[target])
     charts.bars(read[target], f"accuracy on {target}", mark=mark, ax=ax)
     ax.bar_label(ax.containers[0], fmt="%.2f", padding=3)
-    ax.set(xlim=(0, 1.15), xticks=[0, 0.5, 1])
+    ax.set(xlim=(0, 1.25), xticks=[0, 0.5, 1])
 page.figure(
     figure,
     f"Five inputs to a forest of {trees} trees that reads the allies, on {splits}.",
@@ -251,8 +251,11 @@ page.say(f"""From H1 to H4, interference changes by **{rise["all scenarios"]:+.1
     also finds mixed styles (H2) above mixed strategies (H3), by 1.8. Our H2 less H3 is
     **{mixed["all scenarios"]:+.1f}** on whole groups, and **{mixed["12 scenarios"]:+.1f}** with
     equal counts.""")
+assert preset == "smoke" or abs(rise["12 scenarios"]) < rise["all scenarios"] / 3
 
 # %% [markdown]
+# So in our game most of the rise comes from the number of answers, and not from the swarms.
+#
 # Refitting is not always possible, so it helps to have a measure that allows for the number of
 # classes. Suppose that a reader scores 1/2 on a question with 4 answers. Ask it two such questions
 # at once, and it scores 1/4 on 16 answers. It is no worse a reader, yet 1 / accuracy has doubled.
@@ -310,7 +313,7 @@ counts = {
 performance = scenario_z(counts)
 z = performance.groupby(group).mean()
 page.figure(
-    charts.lines(z, "group", "mean z-score"),
+    charts.lines(z, "group", "mean z-score", colours=[*theme.SIDES.values(), "black"]),
     "Three ways to count the results of the same games.",
     alt="Three lines across H1 to H4, for ally wins, enemy wins, and wins with draws as halves.",
 )
@@ -326,8 +329,12 @@ page.say(f"""
     and in H4 {drawn.H4:.0%}. The paper does not say how often its games were drawn, or whether its
     rules are symmetric.
 """)
+if preset != "smoke":
+    assert min(gain["ally wins"], gain["enemy wins"]) > 2 * abs(gain["draws as halves"])
 
 # %% [markdown]
+# Both sides "perform better" against strangers, because fewer of those games are drawn.
+#
 # ## 5. Does heterogeneity raise entropy?
 #
 # Entropy needed bins, and the paper names none. When an analysis has a free choice in it, the
@@ -345,7 +352,7 @@ binnings = {
 }
 binned = scenario_z(binnings).groupby(group).mean()
 page.figure(
-    charts.heatmaps({"": binned.T}, "mean z-score of entropy", centred=True, digits=2, size=(6, 3)),
+    charts.heatmaps({"": binned.T}, "mean z-score of entropy", centred=True, digits=2),
     "Entropy by H group under six binnings. The paper has −0.28, 0.00, 0.03 and 0.03.",
     alt="A heatmap with a row for each binning and a column for each H group.",
 )
@@ -372,9 +379,12 @@ page.say(f"""
 # %%
 cloud = pd.DataFrame(np.random.default_rng(seed).normal(size=(72, 2)), columns=["x", "y"])
 sign = np.where(agree(cloud.x, cloud.y), "positive", "negative")
+figure = charts.scatter(cloud.assign(sign=sign), "x", "y", hue="sign", colours=theme.SIGNS)
+figure.axes[0].axvline(cloud.x.mean(), color=theme.MUTED, linestyle=":")
+figure.axes[0].axhline(cloud.y.mean(), color=theme.MUTED, linestyle=":")
 page.figure(
-    charts.scatter(cloud.assign(sign=sign), "x", "y", hue="sign"),
-    "Pure noise, split by sign. Each subgroup leans along a diagonal.",
+    figure,
+    "Pure noise, divided at its means (dotted). Each subgroup leans along a diagonal.",
     alt="A round cloud of points in which each colour fills two opposite quadrants.",
 )
 parts = {"all": cloud, **dict(list(cloud.groupby(sign)))}
@@ -551,9 +561,10 @@ shuffled = None  # 200 values of split_r's "+", for wins[h4] and a shuffled hard
 # %% tags=["solution"]
 shuffled = [split_r(wins[h4], rng.permutation(hardness[h4]))["+"] for _ in range(200)]
 low, high = np.nanquantile(shuffled, [0.025, 0.975])
-page.say(f"""In the positive subgroup, 95% of shuffles give an r from {low:.2f} to {high:.2f}. The
-    unshuffled value is {ours["+", "H4"]:.2f}. It is that range, and not zero, that a real link has
-    to stand out from.""")
+place = "inside" if low <= ours["+", "H4"] <= high else "outside"
+page.say(f"""In the positive subgroup, 95% of shuffles give an r from {low:.2f} to {high:.2f}. It is
+    that range, and not zero, that a real link has to stand out from. The unshuffled value,
+    {ours["+", "H4"]:.2f}, lies {place} it.""")
 
 # %% tags=["exercise"]
 assert len(set(shuffled)) > 1, "shuffle afresh for each value"

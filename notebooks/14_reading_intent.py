@@ -77,9 +77,9 @@ page.table(
 )
 
 # %% [markdown]
-# Counting a bot's moves would not have helped you: each follows a random human, so taken alone its
-# moves are random too. You counted *in a situation*. When the human has just played rock, what does
-# the bot do?
+# Game 0 has the copier. Counting a bot's moves would not have told you: each follows a random
+# human, so taken alone its moves are random too. You counted *in a situation*. When the human has
+# just played rock, what does the bot do?
 #
 # That is the whole method. A **behaviour** is an outcome $o$ in a situation $c$. For a **sample**
 # (one game here, and later ten) in which $c$ arose $n_c$ times and led to $o$ in $n_{c,o}$ of them,
@@ -243,9 +243,10 @@ page.say(f"""
     Its mean accuracy over the three targets is {plain.mean():.3f}, beside our {ours.mean():.3f}.
     Whatever it gains over the LERs comes from simply *keeping the evidence*, and that chapter shows
     that the LERs themselves can be put to better use by sorting them. What the classifier adds is
-    that nobody had to choose the features, that its probabilities are calibrated, and that it reads
-    agents such as the two bots above, whose histograms are alike.
+    that nobody had to choose the features, that its probabilities are close to calibrated (see
+    below), and that it reads agents such as the two bots above, whose histograms are alike.
 """)
+assert preset == "smoke" or ((ours > theirs) & (plain > theirs)).all()
 page.record(**ours, **theirs.add_prefix("paper_"))
 
 # %% [markdown]
@@ -275,12 +276,13 @@ page.table(tells.reset_index(drop=True), "Two tells of each allied strategy.", d
 # %%
 glimpses = skirmish_intent.glimpses(preset, seed)
 whole, single = glimpses.query("steps == steps.max()"), glimpses.query("games == 1")
-figure, axes = subplots(1, 2, size=(7.5, 3.2), sharey=True)
+figure, axes = subplots(1, 2, size=(5.2, 2.8), sharey=True)
 for ax, part, by in zip(axes, (whole, single), ("games", "steps"), strict=True):
     right = part.astype({"right": float}).groupby([by, "target"])["right"]
     curve, margin = right.mean().unstack(), Z * right.sem().unstack()
     charts.lines(curve, f"{by} observed", "accuracy", errors=margin, ax=ax)
-    ax.set(xticks=curve.index, ylim=(0.2, 1.02))
+    ax.set(ylim=(0.2, 1.03))
+axes[1].set_ylabel("")
 page.figure(
     figure,
     "Accuracy against whole games (left) and against the opening steps of one game (right). "
@@ -292,6 +294,7 @@ page.say(f"""
     with {curve["style"].iloc[-1]:.2f}. Its first {curve.index[0]} steps give
     {curve["strategy"].iloc[0]:.2f} and {curve["style"].iloc[0]:.2f}.
 """)
+assert preset == "smoke" or (curve["strategy"] > curve["style"]).all()
 
 # %% [markdown]
 # A strategy decides where a drone heads, which can show in a few moves. A style only changes
@@ -313,8 +316,9 @@ for name, verdicts in tasks.items():
     curves[name] = bins[["confidence", "right"]].mean().assign(count=bins.size())
 page.figure(
     plots.reliability(curves),
-    "Calibration on unseen games. Above the diagonal the reader is too modest; below it, too sure.",
-    alt="The share of right verdicts against their stated probability, beside the diagonal.",
+    "Calibration on unseen games, with 95% intervals. Above the diagonal the reader is too "
+    "modest; below it, too sure.",
+    alt="Three panels of the share of right verdicts against their stated probability.",
 )
 gaps = pd.concat([curve["right"] - curve["confidence"] for curve in curves.values()])
 page.say(f"""
@@ -322,6 +326,7 @@ page.say(f"""
     {len(gaps)} are above it. Expect some modesty when samples are few: the weights were fitted to
     members that had seen only four fifths of the training set.
 """)
+assert preset == "smoke" or gaps.abs().mean() < 0.08
 page.record(calibration_error=gaps.abs().mean())
 
 # %% [markdown]
@@ -444,9 +449,11 @@ reader = None  # an sl.IntentClassifier, fitted to a log from `coins`; ask its n
 # %% tags=["solution"]
 by_bayes = 0.5
 reader = sl.IntentClassifier(seed=seed).fit(coins(200, 20, seed)[0], "bias")
+novelty = reader.novelty(alternator)[0]
+assert novelty > 0.9
 page.say(f"""
     Ten heads and ten tails give even odds, as they would for many an ordinary player. The
-    novelty of {reader.novelty(alternator)[0]:.2f} adds what Bayes' rule cannot: that
+    novelty of {novelty:.2f} adds what Bayes' rule cannot: that
     this player is probably of neither kind.
 """)
 

@@ -36,6 +36,7 @@ episodes: int = None  # how many to record; None: the preset's
 
 # %%
 import numpy as np
+import pandas as pd
 
 import swarmlens as sl
 from swarmlens import page
@@ -113,8 +114,9 @@ report.show("episode")
 # must put one in front of it.
 #
 # In the first figure, a wide row is a feature that often sways the decision. The second shows *how*
-# the leading one does. A thin cloud means that the feature acts alone, and a thick one that its
-# effect depends on the rest of the state.
+# the leading one does. Discrete actions get a cloud each, and the clouds may cross, since a value
+# that speaks for one action speaks against another. A thin cloud means that the feature acts alone,
+# and a thick one that its effect depends on the rest of the state.
 
 # %%
 report.show("reasons")
@@ -124,7 +126,8 @@ report.show("reasons")
 #
 # Reliance is not need. An agent can react to a feature that makes no difference to its return, and
 # can depend on one that it consults only in a crisis. So the report lets it play with one feature
-# scrambled, and counts what it loses. Look for rows of the table whose columns disagree.
+# scrambled, and counts what it loses. Look for rows of the table whose columns disagree. A loss
+# well below zero means that the agent would do better to ignore the feature.
 
 # %%
 report.show("needs")
@@ -238,8 +241,12 @@ changed = ...  # use report.model, report.random_log, report.states and dimensio
 # %% tags=["solution"]
 against_random = sl.Explainer(report.model, report.random_log, dimension=report.part)
 changed = against_random.explain_many(report.states, seed=seed)
+backgrounds = {"its own states": report.whys, "random play": changed}
+sizes = pd.DataFrame({name: each.weights.abs().mean() for name, each in backgrounds.items()})
+page.table(sizes.nlargest(8, "its own states"), "The mean size of each weight, by background.")
+before, after = sizes.idxmax()
+outcome = "keeps its place" if before == after else f"gives way to {page.text(after)}"
 page.say(f"""
-    Against the agent's own states {page.text(report.whys.top(1)[0])} leads, and against random play
-    {page.text(changed.top(1)[0])} does. The agent is the same in both; what has changed is which
-    values count as ordinary. Always say what your background was.
+    Here {page.text(before)} {outcome}. The agent is the same in both columns; what has changed is
+    which values count as ordinary. Always say what your background was.
 """)

@@ -134,6 +134,8 @@ for fault, text in damaged.items():
         read_text(text)
     except ValueError as error:
         page.say(f"**{fault}.** {page.text(error)}")
+    else:
+        raise AssertionError(f"{fault} was not refused.")
 
 # %% [markdown]
 # ## No file yet? Record one
@@ -408,7 +410,8 @@ sessions = sl.join_logs([long, short])
 
 # %% tags=["exercise"]
 leak = sl.predictability(sessions, "session", folds=2, seed=seed)
-page.say(page.text(leak.sentence))
+for line in leak.sentence.splitlines():
+    page.say(page.text(line))
 assert leak.controls["length only"] > 0.9 and not leak.readable
 
 # %% [markdown]

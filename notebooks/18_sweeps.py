@@ -120,16 +120,17 @@ page.say(f"The second call returned all {len(again)} rows unchanged.")
 # %%
 by_seed = runs.pivot(index="seed", columns="memory", values="lifetime_correlation")
 summary = by_seed.apply(mean_and_margin, result_type="expand").set_axis(["mean", "margin"]).T
-figure, (whole, close) = subplots(1, 2, size=(7.5, 3.2), sharex=True)
+figure, (whole, close) = subplots(1, 2, size=(5.2, 2.8), sharex=True)
 mean, margins = summary["mean"], summary["margin"]
-charts.lines(mean, "memory (steps)", "correlation of |LER| with lifetime", errors=margins, ax=whole)
-charts.lines(mean * 0, "memory (steps)", "distance from the mean", errors=margins, ax=close)
+charts.lines(mean, "memory (steps)", "correlation with lifetime", errors=margins, ax=whole)
+close.bar(memories, 2 * margins, width=0.4, bottom=-margins, alpha=0.3)
 close.plot((by_seed - mean).T, "k.")
-close.set_xticks(memories)
+close.use_sticky_edges = False
+close.set(xticks=memories, xlabel="memory (steps)", ylabel="distance from the mean")
 page.figure(
     figure,
-    f"Left: the mean over {count} seeds, in its 95% interval. Right: the same interval magnified, "
-    "with a dot for each seed.",
+    f"Left: the mean over {count} seeds, whose 95% interval is almost too thin to see. "
+    "Right: each interval magnified, with a dot for each seed.",
     alt="The correlation of reward with lifetime against memory, and the spread of the seeds.",
 )
 
@@ -141,6 +142,7 @@ page.say(f"""
     memory of {memories[-1]} steps changes it by **{change:+.3f}** ± {margin:.3f}, which is
     {verdict} the seeds can account for.
 """)
+assert change > 0
 page.record(change=change, margin=margin)
 
 # %% [markdown]
@@ -155,7 +157,7 @@ page.record(change=change, margin=margin)
 #
 # `--jobs` runs several notebooks at once, each on one core. `--scheduler` sends the same jobs to a
 # Dask cluster, whose workers need no shared disk. The results are the same either way. The book's
-# *Commands* page has the details.
+# [Commands](../commands.md) page has the details.
 #
 # ## Recap
 #
@@ -177,9 +179,10 @@ unpaired = None  # the new margin; use `by_seed`, np.roll and mean_and_margin
 unpaired = mean_and_margin(by_seed[memories[-1]] - np.roll(by_seed[0], 1))[1]
 page.say(f"""
     The margin goes from {margin:.4f} to {unpaired:.4f}. Pairing cancels the luck that both runs
-    share, so it helps when their results rise and fall together. With so few seeds, each margin is
-    itself rough.
+    share, so it helps when their results rise and fall together. Here the results with the longest
+    memory hardly vary, which leaves little to cancel.
 """)
+assert by_seed[memories[-1]].max() - by_seed[memories[-1]].min() < 0.005
 
 # %% [markdown]
 # **Exercise 2.** Check the claim about "two standard errors". Draw three values from a normal

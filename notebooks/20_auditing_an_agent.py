@@ -31,7 +31,8 @@ import swarmlens as sl
 from swarmlens import page
 from swarmlens.agents import ppo
 from swarmlens.book.presets import by_preset
-from swarmlens.plots.theme import MUTED, PALETTE, subplots
+from swarmlens.plots.labels import name_lines
+from swarmlens.plots.theme import MUTED, PALETTE, WIDTH, subplots
 
 games = by_preset(preset, smoke=300, standard=8000, paper=30_000) if games is None else games
 episodes = by_preset(preset, smoke=20, standard=300, paper=1000)
@@ -148,13 +149,13 @@ if full_size:
 
 # %%
 starts = logs["suspect"].head(1).states
-figure, axes = subplots(2, size=(6, 4.6), sharex=True)
+figure, axes = subplots(2, size=(WIDTH, 4.2), sharex=True)
 whys = {}
 for ax, (name, agent) in zip(axes, agents.items(), strict=True):
     explainer = sl.Explainer(agent, starts, action_names=Corridor.action_names)
     whys[name] = explainer.explain_many(starts[:100], action="right", seed=seed)
     whys[name].plot(3, ax=ax)
-    ax.set_title(f"the {name}", loc="left")
+    ax.set_title(f"the {name}", loc="left", size=10)
 axes[0].set_xlabel("")
 page.figure(
     figure,
@@ -194,6 +195,7 @@ if full_size:
 # %%
 sure = starts.loc[starts["scent"].abs().idxmax()]
 turned = sl.counterfactual(agents["suspect"], sure, starts, action_names=Corridor.action_names)
+assert not full_size or "lamp" in turned.changes.index
 page.say(f"The scent is {sure['scent']:.1f}. {page.text(turned.sentence)}")
 
 # %%
@@ -228,13 +230,12 @@ def share_won(agent, lamp_at_food):
 won = pd.DataFrame({n: [share_won(a, q) for q in shares] for n, a in agents.items()}, shares)
 
 # %%
-figure, ax = subplots(size=(6, 3.6))
-ax.axhline(0.5, color=MUTED, linestyle=":")
-ax.text(1, 0.48, "a random walk", color=MUTED, ha="right", va="top")
+figure, ax = subplots(size=(WIDTH, 3.3))
+lines = {"a random walk": ax.axhline(0.5, color=MUTED, linestyle=":")}
 for name, colour in [("suspect", PALETTE[3]), ("control", PALETTE[0])]:
-    ax.plot(predicted[name], color=colour, linewidth=1)
+    (lines[f"the {name}"],) = ax.plot(predicted[name], color=colour, linewidth=1)
     ax.plot(won[name], "o", color=colour)
-    ax.text(0.125, predicted[name].iloc[:2].mean() - 0.09, f"the {name}", color=colour)
+name_lines(ax, list(lines.values()), list(lines))
 ax.set(xlabel="share of episodes with the lamp at the food", ylabel="share won")
 page.figure(
     figure,
@@ -249,6 +250,8 @@ page.say(f"""
 page.record(suspect_misled=won["suspect"][0], control_misled=won["control"][0], largest_miss=miss)
 if full_size:
     assert (won - predicted)["suspect"].abs().max() < 0.15 and won["control"].min() > 0.6
+    misled = sl.record(partial(Corridor, 0), agents["suspect"], 50, seed + 2)
+    assert np.median(misled.lengths - 1) == 3  # straight to an end
 
 # %% [markdown]
 # The suspect has not lost its skill. It still walks briskly and without a wrong step, to the wrong
@@ -317,4 +320,5 @@ page.say("""
     it too, and is misled by it. A few exceptions in training are no cure.
 """)
 if full_size:
+    assert repairs["lamp"].iloc[0] > repairs["lamp"].iloc[1]
     assert repairs["won if misled"].iloc[0] < won["control"][0]

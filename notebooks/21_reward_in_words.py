@@ -36,7 +36,7 @@ import swarmlens as sl
 from swarmlens import page
 from swarmlens.book.presets import by_preset
 from swarmlens.games.skirmish import STRATEGY_NAMES
-from swarmlens.plots import charts, theme
+from swarmlens.plots import charts, labels, theme
 
 rng = np.random.default_rng(seed)
 
@@ -140,16 +140,17 @@ def show_board(ax, board, title, policy=None):
     edges = np.arange(SIDE + 1) - 0.5
     ax.pcolormesh(edges, edges, kinds, cmap=colours, vmin=0, vmax=3, ec="#DDDDDD", lw=0.4)
     if policy is not None:
-        ax.scatter(column, row, s=900 * time_spent(policy), color="black", lw=0)
+        ax.scatter(column, row, s=600 * time_spent(policy), color="black", lw=0)
     ax.set(aspect=1, ylim=(SIDE - 0.5, -0.5))
-    ax.set_title(title, size=11)
-    ax.set_axis_off()
+    ax.set_title(title, size=10)
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set(visible=True, color=theme.MUTED)
 
 
-figure, (left, right) = theme.subplots(1, 2, size=(6.4, 3.6))
+figure, (left, right) = theme.subplots(1, 2, size=(theme.WIDTH, 2.9))
 show_board(left, board, "the board")
 for name, cell in {"gold": 10, "mud": 29, "colour": 67}.items():
-    left.text(column[cell], row[cell], name, ha="center", va="center", size=8)
+    left.text(column[cell], row[cell], name, ha="center", va="center", size=9)
 show_board(right, board, "where she spends her time", policy)
 page.figure(
     figure,
@@ -189,7 +190,8 @@ plain = fit(steps, board)
 # %% [markdown]
 # `sl.fit_reward` solves the same problem without planning afresh for every guess. It then repeats
 # the fit ten times, each without a tenth of the episodes. That gives an error for each weight, and
-# a test on actions that the fit has not seen.
+# a test on actions that the fit has not seen. The refits also show how far thin counts have biased
+# each weight. The library takes that bias off, so its answer differs a little from the plain one.
 
 
 # %%
@@ -207,6 +209,7 @@ weights = {"true": truth, "plain code": plain, "library": reward.weights}
 page.table(pd.DataFrame(weights), "The weights, recovered twice.", digits=2)
 assert np.allclose(plain, reward.weights, atol=3 * reward.stderr.max())
 assert np.allclose(truth, reward.weights, atol=5 * reward.stderr.max())
+assert reward.share > 0.9  # it predicts about as well as the copy
 page.record(error=np.abs(reward.weights - truth).max(), share=reward.share)
 
 # %% [markdown]
@@ -301,7 +304,7 @@ assert fresh["the recovered reward"] > fresh["a copy, by view"] > fresh["a copy,
 page.record(transfer=fresh["the recovered reward"] / fresh["the player herself"])
 
 # %% tags=["remove-input"]
-figure, axes = theme.subplots(1, 3, size=(6.9, 2.6))
+figure, axes = theme.subplots(1, 3, size=(theme.WIDTH, 2))
 shown = ["a copy, by cell", "a copy, by view", "the recovered reward"]
 for ax, name in zip(axes, shown, strict=True):
     show_board(ax, boards[0], name, players(boards[0])[name])
@@ -337,25 +340,26 @@ belief = softmax(evidence, axis=0)[0]  # in the true goal, by walk and step
 assert belief[:, -1].mean() > 0.8 > belief[:, 0].mean()
 
 # %% tags=["remove-input"]
-figure, (left, right) = theme.subplots(1, 2, size=(6.9, 3.1), width_ratios=(1, 1.25))
+figure, (left, right) = theme.subplots(1, 2, size=(theme.WIDTH, 2.6), width_ratios=(1, 1.1))
 ground = board * [0, 1, 0]
 ground[list(goals.values()), 0] = 1
 show_board(left, ground, "the first walk")
 path = walks["cell"].to_numpy()[:24]
 x, y = np.array([column[path], row[path]]) + rng.normal(0, 0.09, (2, 24))
 left.plot(x, y, color=theme.PALETTE[0], marker="o", markersize=2.5)
-left.text(0, row[start] + 0.9, "start", ha="center", size=9)
-left.text(column[16], row[16] - 0.75, "her goal", ha="center", size=9)
+left.text(-0.35, row[start] + 1.1, "start", size=9)
+left.text(8.35, row[16] + 2.1, "her goal ↑  ", ha="right", size=9)
 time = np.arange(1, 25)
 right.plot(time, belief[1:30].T, color=theme.MUTED, lw=0.5, alpha=0.5)
-right.plot(time, belief[0], color=theme.PALETTE[0], lw=2, label="the first walk")
-right.plot(time, belief.mean(axis=0), "k--", label="mean of 200")
-right.legend(loc="lower right", framealpha=0.9, edgecolor="none", fontsize=9)
+right.plot(time, belief[0], color=theme.PALETTE[0], lw=2)
+right.plot(time, belief.mean(axis=0), "k--")
+labels.write(right, "the first walk", (12, 0.2), theme.PALETTE[0])
+labels.write(right, "mean of 200", (12, 0.1), "black")
 right.set(xlabel="steps seen", ylabel="belief in her true goal", ylim=(0, 1.02))
 page.figure(
     figure,
     "One walk, and the belief in its true goal as it unfolds. Other walks are grey.",
-    alt="A path across the board, beside curves that start at a half and mostly rise to one.",
+    alt="A path across the board, beside curves that start near a half and mostly rise to one.",
 )
 
 # %%
@@ -380,6 +384,7 @@ allies = battle.select(battle.labels["side"] == "ally")
 ours = sl.fit_reward(allies, ["to_ally", "to_enemy", "to_ship"], discount)
 page.say(f"**Kim's method.** {kim.sentence}")
 page.say(f"**Named features.** {ours.sentence}")
+assert kim.ordered and not ours.explained
 
 # %% [markdown]
 # Kim's method finds rewards, as it nearly always will. Ours has to predict moves, and this log
@@ -414,7 +419,7 @@ figure = charts.bars(
 page.figure(
     figure,
     "The weights for each strategy, give or take two standard errors.",
-    alt="Pairs of bars for four strategies. All or Nothing has the longest: away from its own "
+    alt="Pairs of bars for four strategies. Those of All or Nothing point away from its own "
     "ship, and towards the foes'.",
 )
 shares = [each.share for each in found.values()]
@@ -454,10 +459,11 @@ fits = None  # a dict: for each discount, what sl.fit_reward finds in `log`
 fits = {guess: sl.fit_reward(log, NAMES, guess) for guess in (0.5, 0.7, 0.9, 0.97)}
 rows = {g: {**f.weights, "likelihood": f.likelihood["reward"]} for g, f in fits.items()}
 rows = pd.DataFrame(rows).T.rename_axis("discount")
+assert (rows["gold"] > 0).all() and (rows["mud"] < 0).all()
 page.table(rows, "The weights and the held-out log-likelihood under each discount.")
 page.say(f"""
-    The likelihood is best at {rows["likelihood"].idxmax()}. A short-sighted player would need
-    a stronger taste for gold to act as she does.
+    The likelihood is best at {rows["likelihood"].idxmax()}. Under every discount she seeks gold and
+    avoids mud, but a short-sighted player would need stronger tastes to act as she does.
 """)
 
 # %% tags=["exercise"]
@@ -476,6 +482,11 @@ for missing in ("gold", "mud"):
     without[missing] = partial
     verdict = partial.sentence.splitlines()[0]
     page.say(f"Without {missing}, the share is {partial.share:.0%}. {verdict}")
+assert without["mud"].weights["colour"] > reward.weights["colour"]
+page.say("""
+    She cares nothing for colour, yet it gains weight once mud is left out: a painted cell is
+    never a muddy one. A feature can stand in for another that you did not offer.
+""")
 
 # %% tags=["exercise"]
 for missing, partial in without.items():
