@@ -126,9 +126,9 @@ def search(blends: Blends, hints: Moves, low: float, high: float, rng: Generator
     for _ in range(SEARCHES):
         known = largest(features, moves, blends.background.features)
         quiet = (low < known) & (known <= high) & blends.differs.any(axis=0)
-        # Switch them all at once. Where the outputs move further, one of them matters after all.
-        leads = np.flatnonzero((blends.differs & quiet).any(axis=1))
-        pooled = np.abs(blends.switch_sets(leads, quiet)).max(axis=1) - known[quiet].sum()
+        # Switch them all at once. Where the outputs move much further, one matters after all.
+        leads = np.flatnonzero(blends.differs[:, quiet].any(axis=1))
+        pooled = np.abs(blends.switch_sets(leads, quiet)).max(axis=1) - 4 * known[quiet].sum()
         leads = leads[np.argsort(-pooled, kind="stable")[: np.count_nonzero(pooled > high)]]
         if not len(leads):
             return features, moves
