@@ -70,6 +70,76 @@ def test_random_play_is_one_group_whichever_way_the_pole_falls():
     assert sl.find_strategies(sl.record(gym.make("CartPole-v1"), None, 100, seed=0)).k == 1
 
 
+@pytest.mark.parametrize("bias", [0.03, 0.1, "skewed"])
+def test_those_who_never_threw_heads_are_no_group(bias):
+    for seed, (size, steps) in enumerate([(120, 40), (300, 15)] * 3):
+        rng = np.random.default_rng(seed // 2)
+        chance = rng.beta(1, 9, (size, 1)) if bias == "skewed" else bias
+        heads = rng.random((size, steps)) < chance
+        total = heads.cumsum(axis=1) - heads * (seed % 4 < 2)  # before the throw, or after
+        log = make(np.full(size, steps), move=heads.ravel(), state=total.ravel())
+        assert sl.find_strategies(log).k == 1
+
+
+def test_a_fixed_policy_is_one_group_and_two_are_two():
+    def play(column):
+        def rule(states):
+            return (np.asarray(states)[:, column] > 0) * 1
+
+        return sl.record("CartPole-v1", rule, 60, seed=column, output="choice")
+
+    logs = [play(2), play(3)]
+    assert [sl.find_strategies(log).k for log in logs] == [1, 1]
+    steps = pd.concat(log.steps.assign(rule=i, game=log.trajectory) for i, log in enumerate(logs))
+    roles = {"action": logs[0].action, "state": logs[0].state}
+    both = sl.read_trajectories(steps, episode=["rule", "game"], **roles)
+    assert adjusted_rand_score(both.labels["rule"], sl.find_strategies(both).assignments) > 0.95
+
+
+@pytest.mark.parametrize("difference", ["noise", "history", "place", "fork"])
+def test_strategies_that_follow_the_state_stay_apart(difference):
+    rng, second = np.random.default_rng(0), KINDS.repeat(100)
+    state, luck = rng.integers(4, size=len(second)), rng.random(len(second))
+    if difference == "noise":
+        move = np.where(luck < 0.4 * second, rng.permutation(state), state)
+    elif difference == "history":
+        move = np.where(luck < 0.4, (np.roll(state, 1) + second) % 4, state)
+    elif difference == "place":  # they share no state, but none explains their moves
+        state, move = state + 9 * second, np.where(luck < 0.8, second, 2)
+    else:  # one road for 10 steps, then two
+        time = np.tile(np.arange(100), SIZE)
+        state, move = time + 100 * second * (time > 10), time % 2 + 2 * second * (time >= 10)
+    found = sl.find_strategies(make(np.full(SIZE, 100), move=move, state=state))
+    assert adjusted_rand_score(KINDS, found.assignments) > 0.9
+
+
+@pytest.fixture(scope="module")
+def duels():
+    """Three kinds of bot answer both last moves. Taken alone, every bot's moves are random."""
+    rng, kind = np.random.default_rng(0), np.arange(60) % 3
+    human, bot = rng.integers(3, size=(2, 100, 60))
+    for turn in range(1, 100):
+        bot[turn] = np.where(rng.random(60) < 0.9, bot[turn - 1] + human[turn - 1] + kind, 0) % 3
+    game, turn = np.tile(np.arange(60), 100), np.arange(100).repeat(60)
+    rows = pd.DataFrame({"game": game, "turn": turn, "kind": kind[game], "state": human.ravel()})
+    sides = [rows.assign(bot=i, move=moves.ravel()) for i, moves in enumerate((human, bot))]
+    roles = {"episode": "game", "agent": "bot", "time": "turn", "action": "move", "labels": "kind"}
+    return pd.concat(sides), roles
+
+
+def test_the_players_who_are_not_grouped_are_context(duels):
+    log = sl.read_trajectories(duels[0], **duels[1])
+    bots = log.labels["bot"] == 1
+    found = sl.find_strategies(log, among=bots)
+    assert adjusted_rand_score(log.labels["kind"][bots], found.assignments) == 1
+    assert log.with_labels(group=found.assignments).labels["group"].notna().equals(bots)
+
+
+def test_a_reply_to_the_last_state_and_action_is_seen(duels):
+    log = sl.read_trajectories(duels[0].query("bot == 1"), state="state", **duels[1])
+    assert adjusted_rand_score(log.labels["kind"], sl.find_strategies(log).assignments) == 1
+
+
 def test_skirmish_strategies_are_found_game_by_game():
     four = [(name, "rational", "FF", "rational") for name in sl.skirmish.STRATEGIES]
     log = sl.skirmish.play(four, 25, seed=3)
@@ -131,6 +201,8 @@ def test_a_few_samples_are_one_group(size):
         ({"k": 2}, "told apart"),
         ({"pool": "player"}, "player"),
         ({"seed": -1}, "seed"),
+        ({"among": [True]}, "among must be a mask"),
+        ({"among": []}, "among picks no"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, message):

@@ -30,7 +30,8 @@ def measure_samples(log: Log, samples: Samples, seed: int) -> tuple[Behaviours, 
     rng, behaviours = seeded(seed), Behaviours(log, by_team=samples.whole)
     limit = min(MAX_SAMPLES, max(1_000, MAX_CELLS // len(behaviours.names)))
     samples = samples.thin(limit, rng)
-    return behaviours, samples, behaviours.measure(log, samples.member, samples.target)
+    counted = behaviours.count(log, samples.member)
+    return behaviours, samples, behaviours.measure(counted, samples.target)
 
 
 class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -67,16 +67,19 @@ def sample_keys(log: Log, pool: Names, *, whole: bool) -> tuple[str, ...]:
     return as_names(pool) or log.episode + (() if whole else as_names(log.agent))
 
 
-def number(log: Log, columns: tuple[str, ...], argument: str) -> Integers:
+def number(
+    log: Log, columns: tuple[str, ...], argument: str, rows: Integers | slice = slice(None)
+) -> Integers:
     """Each trajectory's combination of the columns, numbered in order of appearance."""
     for name in columns:
-        empty = label_column(log, name, argument).isna().to_numpy()
+        empty = label_column(log, name, argument).iloc[rows].isna()
         if empty.any():
             raise ValueError(
-                f"{argument} column {name!r} is empty in row {empty.argmax()} of log.labels: "
+                f"{argument} column {name!r} is empty in row {empty.idxmax()} of log.labels: "
                 "fill it in, or leave that trajectory out with log.select."
             )
-    return log.labels.groupby(list(columns), sort=False, observed=True).ngroup().to_numpy(np.int64)
+    groups = log.labels.iloc[rows].groupby(list(columns), sort=False, observed=True)
+    return groups.ngroup().to_numpy(np.int64)
 
 
 def firsts(member: Integers) -> Integers:

@@ -269,15 +269,19 @@ class Log(Result):
 
     def select(self, which: ArrayLike) -> Log:
         """The trajectories picked by a mask over ``labels``, or by their row numbers."""
-        which = np.atleast_1d(which)
-        try:
-            picked = np.arange(len(self))[which if which.size else slice(0)]
-        except IndexError:
-            raise ValueError(
-                f"which must be a mask over the {len(self):,} rows of labels, or their numbers."
-            ) from None
+        picked = self.places(which, "which")
         lengths = self.lengths[picked]
         return self._take(ranges(self.starts[picked], lengths), picked, lengths)
+
+    def places(self, which: ArrayLike, name: str) -> Integers:
+        """The rows of ``labels`` that the argument ``name`` picks."""
+        which = np.atleast_1d(which)
+        try:
+            return np.asarray(np.arange(len(self))[which if which.size else slice(0)])
+        except IndexError:
+            raise ValueError(
+                f"{name} must be a mask over the {len(self):,} rows of labels, or their numbers."
+            ) from None
 
     def head(self, steps: int) -> Log:
         """The first ``steps`` rows of each trajectory."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,21 +27,21 @@ SHARE = "share of steps where"
 
 @njit
 def count_outcomes(totals: Floats, who: Integers, when: Codes, what: Codes) -> None:
-    """Add each step to ``totals[sample, situation, outcome]``; the last outcome counts them all."""
-    situations, last = totals.shape[1], totals.shape[2] - 1
+    """Add 1 to ``totals[sample, situation, outcome]`` for each step that has all three."""
     for step in range(len(who)):
-        if who[step] >= 0 and when[step] < situations and what[step] < last:
-            totals[who[step], when[step], what[step]] += 1
-            totals[who[step], when[step], last] += 1
+        sample, situation, outcome = who[step], when[step], what[step]
+        if sample >= 0 and situation < totals.shape[1] and outcome < totals.shape[2]:
+            totals[sample, situation, outcome] += 1
 
 
 @njit
 def add_numbers(totals: Floats, who: Integers, when: Codes, what: Floats) -> None:
     """Add each step's number, and 1, to ``totals[sample, situation]``."""
     for step in range(len(who)):
-        if who[step] >= 0 and when[step] < totals.shape[1] and np.isfinite(what[step]):
-            totals[who[step], when[step], 0] += what[step]
-            totals[who[step], when[step], 1] += 1
+        sample, situation, value = who[step], when[step], what[step]
+        if sample >= 0 and situation < totals.shape[1] and np.isfinite(value):
+            totals[sample, situation, 0] += value
+            totals[sample, situation, 1] += 1
 
 
 @dataclass(frozen=True)
@@ -60,23 +61,24 @@ class Behaviours:
     In each method, ``member`` numbers each trajectory's sample; those at -1 are only context.
     """
 
-    def __init__(self, log: Log, *, by_team: bool) -> None:
+    def __init__(self, log: Log, *, by_team: bool, unlabelled: bool = False) -> None:
         episode = log.episode_codes
         self.teams, self.by_stem = _teams(log, episode)
         self.apart = len(self.teams) if by_team else 0
         company = bool(len(log) > episode.max() + 1)
-        self.features = StepFeatures(log, company=company, teams=not self.teams.empty)
+        teams = not self.teams.empty
+        self.features = StepFeatures(log, company=company, teams=teams, unlabelled=unlabelled)
         self.tracks = TrackFeatures(log, company=company) if log.position else None
         if not (self.features.acts or self.features.columns or self.tracks):
             raise ValueError("The log holds no behaviour: read it with action, state or position.")
         self._survey(log, episode)
 
-    def measure(self, log: Log, member: Integers, target: Integers) -> Measures:
-        """The rates of each sample, and the totals of each class; ``target`` numbers those."""
+    def measure(self, batches: Iterable[Sequence[Floats]], target: Integers) -> Measures:
+        """From ``count``, each sample's rates and each class's totals; ``target`` numbers those."""
         table = np.empty((len(target), len(self.names)), dtype=np.float32)
         classes = np.arange(target.max() + 1)[:, None]
         totals, done = np.zeros((2, len(classes), len(self.names))), 0
-        for sums, counts in self.count(log, member):
+        for sums, counts in batches:
             rows, done = slice(done, done + len(sums)), done + len(sums)
             table[rows], inside = self._rates(sums, counts), (target[rows] == classes) * 1.0
             totals += inside @ sums, inside @ counts
@@ -105,21 +107,24 @@ class Behaviours:
                 steps = Steps(log, part, lengths[part], episode[part], team[part])
                 for total, found in zip(totals, self._outcomes(steps, slot), strict=True):
                     _add(total, *found)
-            sums, counts = _flatten(totals)
+            sums, counts = _flatten(totals, self._numeric)
             yield self._by_sample(sums), self._by_sample(counts)
 
     def _by_sample(self, slots: Floats) -> Floats:
         """A row for each sample: all its agents together, then each team."""
+        if not self.apart:
+            return slots
         split = slots.reshape(-1, self.apart + 1, slots.shape[1])
         return np.hstack([split.sum(axis=1), split[:, :-1].reshape(len(split), -1)])
 
     def _rates(self, sums: Floats, counts: Floats) -> Singles:
         """Sums per step, with one more step of the usual, so that a rare situation says little."""
         sums, counts = (each.reshape(len(sums), self.apart + 1, -1) for each in (sums, counts))
-        rates = (sums + self._prior * self._usual) / (counts + self._prior)
-        absent = ~counts.any(axis=2, keepdims=True)  # a team that is not there is like everyone
-        rates = np.where(absent, rates[:, :1], rates).reshape(len(sums), -1)
-        return np.clip(rates, -LARGEST, LARGEST).astype(np.float32)
+        rates = sums + self._prior * self._usual
+        rates /= counts + self._prior
+        sample, team = np.nonzero(~counts.any(axis=2))
+        rates[sample, team] = rates[sample, 0]  # a team that is not there is like everyone
+        return np.clip(rates, -LARGEST, LARGEST, out=rates).reshape(len(sums), -1).astype("f4")
 
     def _outcomes(
         self, steps: Steps, slot: Integers
@@ -145,7 +150,7 @@ class Behaviours:
         part = np.flatnonzero(np.isin(episode, picked))
         part = part[np.cumsum(lengths[part]) <= 4 * CHUNK_ROWS]
         steps = Steps(log, part, lengths[part], episode[part], self._team(log)[part])
-        slot, totals = np.zeros_like(part), []
+        slot, totals, self._numeric = np.zeros_like(part), [], []
         overall: dict[str, float] = {}
         columns: list[tuple[str, object, float, float]] = []
         for who, when, what in self._outcomes(steps, slot):
@@ -154,10 +159,12 @@ class Behaviours:
                 outcomes = [f"{SHARE} {level}" for level in what.levels]
             else:
                 outcomes = ["mean " * stepwise + what.name]
-            totals.append(total := np.zeros((1, len(when.levels), len(outcomes) + 1)))
+            self._numeric.append(numeric := isinstance(what, Numeric))
+            totals.append(total := np.zeros((1, len(when.levels), len(outcomes) + numeric)))
             _add(total, who, when, what)
             if when.levels == [""]:
-                overall |= zip(outcomes, total[0, 0, :-1] / max(total[0, 0, -1], 1), strict=True)
+                sums, counts = _flatten([total], [numeric])
+                overall |= zip(outcomes, sums[0] / np.maximum(counts[0], 1), strict=True)
             topic, prior = (len(totals), 1) if stepwise else (outcomes[0].split(",")[0], 1e-9)
             columns += [
                 (outcome + f", when {case}" * bool(case), topic, overall[outcome], prior)
@@ -165,7 +172,8 @@ class Behaviours:
                 for outcome in outcomes
             ]
         names, topics, means, priors = zip(*columns, strict=True)
-        self._shapes, (sums, counts) = [total.shape[1:] for total in totals], _flatten(totals)
+        self._shapes = [total.shape[1:] for total in totals]
+        sums, counts = _flatten(totals, self._numeric)
         self._usual, self._prior = (sums + means) / (counts + 1), np.array(priors)
         seat = "" if self.by_stem else f"{log.agent} "
         prefixes = [""] + [f"{seat}{team}: " for team in self.teams[: self.apart]]
@@ -192,17 +200,20 @@ class _Index:
 
 
 def _add(totals: Floats, who: Integers, when: Discrete, what: Discrete | Numeric) -> None:
+    situation: Any = when.codes.view(np.uint16)  # numba indexes twice as fast with no sign to test
     if isinstance(what, Numeric):
-        add_numbers(totals, who, when.codes, what.values)
+        add_numbers(totals, who, situation, what.values)
     else:
-        count_outcomes(totals, who, when.codes, what.codes)
+        count_outcomes(totals, who, situation, what.codes.view(np.uint16))
 
 
-def _flatten(totals: list[Floats]) -> tuple[Floats, Floats]:
+def _flatten(totals: list[Floats], numeric: list[bool]) -> tuple[Floats, Floats]:
     """The sum and the count behind each behaviour, a row for each slot."""
-    sums = [total[..., :-1].reshape(len(total), -1) for total in totals]
-    counts = [total[..., -1].repeat(total.shape[2] - 1, axis=1) for total in totals]
-    return np.hstack(sums), np.hstack(counts)
+    pairs = list(zip(totals, numeric, strict=True))
+    sums = [total[..., 0] if one else total.reshape(len(total), -1) for total, one in pairs]
+    counts = [total[..., 1] if one else np.einsum("...i->...", total) for total, one in pairs]
+    widths = np.concatenate([[1 if one else t.shape[2]] * t.shape[1] for t, one in pairs])
+    return np.hstack(sums), np.hstack(counts).repeat(widths, axis=1)
 
 
 def _chunks(

@@ -30,9 +30,13 @@ Features = Iterator[tuple[Discrete | Numeric, list[Discrete]]]  # outcomes, and 
 
 
 class StepFeatures:
-    """The features that suit logs like this one. No label, key or clock time plays a part."""
+    """The features that suit logs like this one. No label, key or clock time plays a part.
 
-    def __init__(self, log: Log, *, company: bool, teams: bool) -> None:
+    With no label to pick out what matters, ``unlabelled`` spells out replies to the last step, and
+    leaves out tallies of a rare action, which would set those who never took it apart.
+    """
+
+    def __init__(self, log: Log, *, company: bool, teams: bool, unlabelled: bool) -> None:
         barred = {*log.labels, log.time, *log.position}
         self.columns = sorted((name for name in log.state if name not in barred), key=str)
         if len(self.columns) > MAX_COLUMNS:
@@ -41,10 +45,14 @@ class StepFeatures:
                 f"{MAX_COLUMNS:,}: name fewer in state=[...]."
             )
         self.company, self.acts = company, log.action is not None
+        self.replies = unlabelled and len(self.columns) <= 20
         self.whom = ["its team-mates", "the other teams"] if teams else ["the others"] * company
         size = len(log.steps)
         rows = np.sort(np.random.default_rng(0).choice(size, min(size, 50_000), replace=False))
-        self._learn_columns(log, rows)
+        inner = rows[log.starts[np.searchsorted(log.starts, rows + 1)] != rows + 1]
+        if unlabelled and self.acts and not log.continuous:
+            self.columns = [name for name in self.columns if not _is_tally(log, name, inner)]
+        self._learn_columns(log, rows, inner)
         if self.acts:
             taken = _known(log.steps[log.action].take(rows))
             self.actions, amounts = commonest(taken, 256), numbers(taken)
@@ -58,8 +66,7 @@ class StepFeatures:
                 for name in sorted(log.position)
             }
 
-    def _learn_columns(self, log: Log, rows: Integers) -> None:
-        inner = rows[log.starts[np.searchsorted(log.starts, rows + 1)] != rows + 1]
+    def _learn_columns(self, log: Log, rows: Integers, inner: Integers) -> None:
         self.values: dict[str, pd.Index] = {}
         self.bins: dict[str, tuple[Bins, Bins, Bins]] = {}  # fine, coarse, and of changes
         levels = int(np.clip(160 // max(len(self.columns), 1), 8, 64))
@@ -94,19 +101,20 @@ class StepFeatures:
         phase = binned("its step number", steps.number + 1.0, _PHASES)
         action = repeat = Discrete([], np.zeros_like(steps.team))  # without actions: no levels
         if self.acts:
-            taken = _known(steps[str(steps.log.action)])
-            every, action, repeat = self._actions(taken, steps)
+            every, action, repeat = self.taken(steps)
             yield every, []
             if self.graded:
-                yield Numeric("action", numbers(taken)), [phase, steps.earlier(action, "its last ")]
+                amounts = numbers(_known(steps[str(steps.log.action)]))
+                yield Numeric("action", amounts), [phase, steps.earlier(action, "its last ")]
             yield from _of_actions(action, repeat, phase, steps, company=self.company)
             action = action.first(12)
             for name, bins in self.places.items():
                 yield action, [binned(name, numbers(steps[name]), bins)]
         yield from self._of_states(action, repeat, phase, steps)
 
-    def _actions(self, taken: pd.Series, steps: Steps) -> tuple[Discrete, Discrete, Discrete]:
+    def taken(self, steps: Steps) -> tuple[Discrete, Discrete, Discrete]:
         """The action in full and in fewer levels, and whether it repeats the last."""
+        taken = _known(steps[str(steps.log.action)])
         if self.fine_bins:
             every = binned("action", numbers(taken), self.fine_bins)
         else:
@@ -130,7 +138,7 @@ class StepFeatures:
                 yield binned(f"the change in {name}", change, changes), []
                 yield state, []
                 yield Numeric(name, values), [phase, action, ending]
-                yield from _of_movement(name, change, state, action, steps)
+                yield from _of_movement(name, change, state, action, steps, self.replies and few)
                 yield from _of_distances(name, values, change, steps, phase, self.whom)
                 coarse += [binned(name, values, rough)] if few else []
             else:
@@ -140,7 +148,10 @@ class StepFeatures:
                 coarse += [state.first(8)] if few else []
             # A gap is something to react to, but is not itself behaviour.
             yield action, [Discrete([*state.levels, f"{name} is missing"], state.codes)]
-            yield repeat, [state, steps.earlier(state, "the last ")]
+            before = steps.earlier(state, "the last ")
+            yield repeat, [state, before]
+            if self.replies and (few or name in self.values) and len(state.levels) <= 6:
+                yield action, [before, *_with_last_action(action, steps, state, before)]
         for first, second in combinations(coarse, 2):
             yield first & second, []
             yield action, [first & second]
@@ -150,6 +161,15 @@ def _known(actions: pd.Series) -> pd.Series:
     """An action that was not recorded is a gap, and not one more thing that an agent can do."""
     marked = actions.dtype == "category" and UNKNOWN in actions.cat.categories
     return actions.cat.remove_categories(UNKNOWN) if marked else actions
+
+
+def _is_tally(log: Log, name: str, rows: Integers) -> bool:
+    """Whether a column seldom changes after these rows, and the action alone says by how much."""
+    change = numbers(log.steps[name].take(rows + 1)) - numbers(log.steps[name].take(rows))
+    return 0 < 3 * int(np.count_nonzero(change)) < len(rows) and any(
+        pd.Series(change).groupby(log.action_codes[at]).std().max() < 1e-9
+        for at in (rows, rows + 1)
+    )
 
 
 def _bins(values: Floats, count: int, *, few: int) -> Bins:
@@ -196,7 +216,7 @@ def _of_actions(
 
 
 def _of_movement(
-    name: str, change: Floats, state: Discrete, action: Discrete, steps: Steps
+    name: str, change: Floats, state: Discrete, action: Discrete, steps: Steps, replies: bool
 ) -> Features:
     """How a numeric column moves, and what the agent does about it."""
     codes = np.int16(3) * np.isnan(change) + (change >= 0) + (change > 0)
@@ -205,7 +225,12 @@ def _of_movement(
     yield Numeric(f"change in {name}", change), [action]
     yield Numeric(f"size of the change in {name}", np.abs(change)), []
     yield way, [state, came]
-    yield action, [came]
+    yield action, [came, *(_with_last_action(action, steps, came) if replies else ())]
+
+
+def _with_last_action(action: Discrete, steps: Steps, *cues: Discrete) -> list[Discrete]:
+    """The situations of rules such as "win, stay; lose, shift", if there are few actions."""
+    return [steps.earlier(action, "its last ") & cue for cue in cues if len(action.levels) <= 8]
 
 
 def _of_distances(

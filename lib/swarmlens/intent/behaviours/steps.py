@@ -42,10 +42,12 @@ class Steps:
         self.log, self.lengths, self.episode = log, lengths, pd.factorize(episode)[0]
         self.rows, self.number = ranges(log.starts[trajectories], lengths), ranges(0, lengths)
         self.starts, self.ends = np.cumsum(lengths) - lengths, np.cumsum(lengths) - 1
+        unbroken = (np.diff(log.starts[trajectories]) == lengths[:-1]).all()  # then copy nothing
+        self._span = slice(self.rows[0], self.rows[-1] + 1) if unbroken else self.rows
         self.team = np.repeat(team.astype(np.int16), lengths)
 
     def __getitem__(self, column: str) -> pd.Series:
-        return self.log.steps[column].take(self.rows)
+        return self.log.steps[column].iloc[self._span]
 
     @cached_property
     def moment(self) -> Integers:
@@ -56,13 +58,13 @@ class Steps:
 
     def before(self, values: NDArray[Any], fill: float) -> NDArray[Any]:
         """The value one row earlier in the same trajectory."""
-        earlier = np.roll(values, 1)
+        earlier = np.concatenate([values[:1], values[:-1]])
         earlier[self.starts] = fill
         return earlier
 
     def after(self, values: NDArray[Any], fill: float) -> NDArray[Any]:
         """The value one row later in the same trajectory."""
-        later = np.roll(values, -1)
+        later = np.concatenate([values[1:], values[:1]])
         later[self.ends] = fill
         return later
 
