@@ -135,6 +135,13 @@ def test_the_players_who_are_not_grouped_are_context(duels):
     assert log.with_labels(group=found.assignments).labels["group"].notna().equals(bots)
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_empty_or_huge_state_column_does_no_harm(duels):
+    bots = duels[0].query("bot == 1").assign(empty=np.nan, huge=lambda rows: 1e12 * rows["state"])
+    log = sl.read_trajectories(bots, state=["state", "empty", "huge"], **duels[1])
+    assert sl.find_strategies(log).k == 3
+
+
 def test_a_reply_to_the_last_state_and_action_is_seen(duels):
     log = sl.read_trajectories(duels[0].query("bot == 1"), state="state", **duels[1])
     assert adjusted_rand_score(log.labels["kind"], sl.find_strategies(log).assignments) == 1

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import scale
 
-from swarmlens.arrays import Booleans, Floats, Integers
+from swarmlens.arrays import Booleans, Floats, Integers, Reals, known_mean
 from swarmlens.intent.behaviours.features import StepFeatures
 from swarmlens.intent.behaviours.steps import Steps
 from swarmlens.intent.behaviours.variables import numbers
+from swarmlens.intent.ensemble import moments, standardise
 from swarmlens.intent.groups import nearest_pairs
 from swarmlens.trajectories.log import Log
 
@@ -66,7 +66,7 @@ def _better(first: Floats, second: Floats, taken: Booleans) -> bool:
 
 def _draw_steps(
     features: StepFeatures, log: Log, member: Integers
-) -> tuple[Integers, Booleans, Floats]:
+) -> tuple[Integers, Booleans, Reals]:
     """Some steps' samples, actions and situations: the state, then its and others' last actions."""
     rng, episode = np.random.default_rng(0), log.episode_codes
     part = np.flatnonzero(np.isin(episode, episode[member >= 0]))
@@ -78,6 +78,8 @@ def _draw_steps(
     states = log.steps[features.columns].take(steps.rows[rows])
     columns = [numbers(c) if n in features.bins else pd.factorize(c)[0] for n, c in states.items()]
     columns += [steps.before(action.codes, count)[rows], steps.others(action.codes, count)[1][rows]]
-    table = np.nan_to_num(scale(np.column_stack(columns)))
+    table = np.column_stack(columns)
+    table = np.where(np.isnan(table), known_mean(table), table)
+    table = standardise(table, *moments(table))
     table += rng.normal(0, 1e-6, table.shape)  # breaks ties at random
     return sample[rows], action.codes[rows, None] == np.arange(count), table
