@@ -12,7 +12,7 @@
 #
 # - write a test that tells two groups from one stretched cloud;
 # - find the skirmish's strategies unaided, and check them against the truth;
-# - make sure that noise, skew and episode length give one group;
+# - make sure that noise, skew, episode length and one fixed policy give one group;
 # - flag a strategy that was not in the log.
 
 # %% tags=["parameters"]
@@ -148,7 +148,7 @@ page.figure(
     found.plot(),
     "Each game, along the two directions in which the groups differ most. Groups that touch "
     "here are parted along another direction.",
-    alt="A scatter of games in separate clusters, with a colour and a marker for each group.",
+    alt="A scatter of games in clusters, with a colour and a marker for each group.",
 )
 page.table(pd.crosstab(group, truth.rename("true strategy")), "Games in each group.")
 page.record(k=found.k, ari=ari)
@@ -215,9 +215,24 @@ page.record(one_group=right["find_strategies"].mean() / trials)
 # The silhouette can never answer "one". The plain version can, but length can fool it: short and
 # long games really do have a gap between them, though nobody plays differently. So the library
 # checks every two groups once more. They must differ in their actions, and still differ when the
-# longer games are cut to the length of the shorter. One trap remains: were the biases so small that
-# many players never called heads, those identical games could pile up into a group of their own.
+# longer games are cut to the length of the shorter.
 #
+# They must also differ *in the same states*. This CartPole rule pushes the way that the pole leans.
+# Its episodes end with a fall to the left or to the right, and the two kinds hold different pushes.
+# But one rule predicts both kinds as well as a rule for each, so they are joined.
+
+
+# %%
+def lean(states):
+    return (np.asarray(states)[:, 2] > 0) * 1
+
+
+poles = sl.record("CartPole-v1", lean, 200, seed, output="choice")
+one = sl.find_strategies(poles, seed=seed)
+page.say(one.sentence)
+assert one.k == 1
+
+# %% [markdown]
 # ## A strategy that was not in the log
 #
 # Groups can serve as labels. Below, the first log lacks one strategy. We find its groups, teach
@@ -293,24 +308,26 @@ assert abs(0.2 / deviation - 4) < 0.2, "a share of n calls has a variance of p(1
 
 # %% [markdown]
 # **Exercise 2.** Our log was kind: only the allies' strategy varied. Play all 144 scenarios, so
-# that styles and enemies vary too, and pool the allies of each scenario. What do the groups follow?
+# that styles and enemies vary too, and pool the allies of each scenario. Pick them with
+# `among=`, which keeps the enemies as context. What do the groups follow?
 
 # %% tags=["exercise"]
 count = by_preset(preset, smoke=1, standard=5, paper=10)
 every = sl.skirmish.play(sl.skirmish.SCENARIOS, count, seed)
-allies = every.select(every.labels["side"] == "ally")
-mixed = None  # from sl.find_strategies; hold its assignments against allies.labels
+allies = every.labels["side"] == "ally"
+mixed = None  # from sl.find_strategies; hold its assignments against every.labels
 
 # %% tags=["solution"]
-mixed = sl.find_strategies(allies, pool="scenario", seed=seed)
-labels = allies.labels[["ally_strategy", "ally_style", "enemy_strategy"]]
+mixed = sl.find_strategies(every, pool="scenario", seed=seed, among=allies)
+labels = every.labels.loc[allies, ["ally_strategy", "ally_style", "enemy_strategy"]]
 match = labels.apply(adjusted_rand_score, args=(mixed.assignments,))
 page.table(match.rename("ARI"), f"Agreement of the {mixed.k} groups with three labels.", digits=2)
+assert preset == "smoke" or 0.1 < match["ally_strategy"] < 0.9
 page.say("""
     The groups follow the strategy only in part. Style and enemy change behaviour too, and nothing
     tells the method which of those differences you would call a strategy.
 """)
 
 # %% tags=["exercise"]
-in_scenario = mixed.assignments.groupby(allies.labels["scenario"]).nunique()
+in_scenario = mixed.assignments.groupby(every.labels["scenario"]).nunique()
 assert in_scenario.max() == 1, "pool by scenario, so that each falls in one group"
