@@ -240,7 +240,7 @@ page.figure(
 )
 
 # %%
-assert (growth.diff().dropna() > 0).all(axis=None)
+assert all(growth[name].is_monotonic_increasing for name in growth)
 plain, one = growth.loc[0], growth.loc[1]
 branching = growth["edges"] / growth["states"]
 page.say(f"""

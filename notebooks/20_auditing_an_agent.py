@@ -320,5 +320,5 @@ page.say("""
     it too, and is misled by it. A few exceptions in training are no cure.
 """)
 if full_size:
-    assert repairs["lamp"].iloc[0] > repairs["lamp"].iloc[1]
-    assert repairs["won if misled"].iloc[0] < won["control"][0]
+    assert repairs.loc["95%", "lamp"] > repairs.loc["95%", "scent"]
+    assert repairs.loc["95%", "won if misled"] < 0.5
