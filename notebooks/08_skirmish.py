@@ -262,9 +262,10 @@ def duels(style):
 
 
 scores = {style: duels(style) for style in STYLES}
+look = {"limits": (0, 1), "centred": True, "digits": 2}
 page.figure(
-    charts.heatmaps(scores, "score", columns=3, size=(5.2, 2.3), limits=(0, 1), digits=2),
-    "The score of each strategy against each other, by style.",
+    charts.heatmaps(scores, "score", columns=3, size=(5.2, 2.3), **look),
+    "The score of each strategy against each other, by style. Blue is a win for the row.",
     alt="Three four-by-four heatmaps of scores, one for each style.",
 )
 

@@ -177,17 +177,14 @@ page.figure(
 # combination of features that no other drone has met. In close-up, each edge is an ordinary action.
 
 # %%
-figure, axes = theme.subplots(2, 1, size=(theme.WIDTH, 7))
-for ax, (title, graph) in zip(axes, graphs.items(), strict=False):
+for title, graph in graphs.items():
     halfway = graph.paths.taken[graph.paths.starts[1] // 2]  # an edge of the first trajectory
-    close_up(graph.edges, graph.edges["state"][halfway], states=9, ax=ax)
-    ax.set_title(title, size=10)
-page.figure(
-    figure,
-    "Where the first drone was half-way through its game (orange), and the nearest states that "
-    "any drone reached from there. Answers Kim's Figure 2B.",
-    alt="Two small graphs of numbered states joined by arrows labelled with actions.",
-)
+    page.figure(
+        close_up(graph.edges, graph.edges["state"][halfway], states=7),
+        f"With {title}: where the first drone was half-way through its game (orange), and the "
+        "nearest states that any drone reached from there. Answers Kim's Figure 2B.",
+        alt="A small graph of numbered states joined by arrows labelled with actions.",
+    )
 
 # %% [markdown]
 # ## A check against a known answer

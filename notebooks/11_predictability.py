@@ -438,8 +438,9 @@ confusion = pd.crosstab(said.truth, said.predicted, normalize="index")
 page.table(confusion, "Each row: what the forest said, as shares of that true strategy.", digits=2)
 
 # %% tags=["exercise"]
-for strategy, recall in said.groupby("truth").correct.mean().items():
-    assert np.isclose(confusion.loc[strategy, strategy], recall), "each row should sum to 1"
+recalls = said.groupby("truth").correct.mean()
+diagonal = [confusion.loc[strategy, strategy] for strategy in recalls.index]
+assert np.allclose(diagonal, recalls), "each row should sum to 1"
 
 # %% [markdown]
 # **Exercise 3.** A graph's 50 allied LERs come first. Can the *enemy's* strategy be read from those

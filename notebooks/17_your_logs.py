@@ -389,9 +389,9 @@ curve = pd.DataFrame({"rounds": [5, 15, rock_paper_scissors.ROUNDS]})
 curve["ours"] = [held_out(example.head(n)) for n in curve["rounds"]]
 curve["ideal"] = [rock_paper_scissors.ideal_accuracy(tested.head(n)) for n in curve["rounds"]]
 page.table(curve, "Where the ideal reader also does badly, the cure is longer games.")
-if preset != "smoke":
-    assert curve["ours"].iloc[0] < curve["ours"].iloc[-1]
-    assert (curve["ours"] < curve["ideal"] + 0.1).all(), "did a test game get into training?"
+lead = (curve["ours"] - curve["ideal"]).max()
+assert preset == "smoke" or curve["ours"].iloc[0] < curve["ours"].iloc[-1]
+assert preset == "smoke" or lead < 0.1, "did a test game get into training?"
 
 # %% [markdown]
 # **Exercise 2.** Make a leak on purpose. Keep only the random opponents, who have no habit. Label

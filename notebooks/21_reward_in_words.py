@@ -348,7 +348,8 @@ path = walks["cell"].to_numpy()[:24]
 x, y = np.array([column[path], row[path]]) + rng.normal(0, 0.09, (2, 24))
 left.plot(x, y, color=theme.PALETTE[0], marker="o", markersize=2.5)
 left.text(-0.35, row[start] + 1.1, "start", size=9)
-left.text(8.35, row[16] + 2.1, "her goal ↑  ", ha="right", size=9)
+leader = {"arrowprops": {"arrowstyle": "-", "lw": 0.8}, "ha": "right", "size": 9}
+left.annotate("her goal", (column[16], row[16]), (8.35, 4.2), **leader)
 time = np.arange(1, 25)
 right.plot(time, belief[1:30].T, color=theme.MUTED, lw=0.5, alpha=0.5)
 right.plot(time, belief[0], color=theme.PALETTE[0], lw=2)
@@ -490,8 +491,8 @@ page.say(f"""
 """)
 
 # %% tags=["exercise"]
-for missing, partial in without.items():
-    assert set(partial.weights.index) == set(NAMES) - {missing}, "keep the other two"
+kept = [set(without[missing].weights.index) for missing in ("gold", "mud")]
+assert kept == [{"mud", "colour"}, {"gold", "colour"}], "keep the other two"
 
 # %% [markdown]
 # **Exercise 3.** Give Force Field the words that it needs: the distance $d$ from its ship, and

@@ -156,7 +156,8 @@ if len(tells):
             f"- **{'Group ' * bool(found)}{page.text(name)}:** {page.text('; '.join(facts))}."
         )
     page.say("\n".join(lines))
-    page.say(f"These are the clearest tells, of {MOST} classes at most. A tell is not a cause.")
+    some = f" of the first {MOST} classes" * (tells.iloc[:, 0].nunique() > MOST)
+    page.say(f"These are the clearest tells{some}. A tell is not a cause.")
 
 # %% [markdown]
 # ## Which are mistaken for which
@@ -192,7 +193,7 @@ if reward:
 if log.position:
     page.figure(
         log.with_labels(**{classes.name: classes.array}).plot(by=classes.name),
-        "The tracks.",
+        "The tracks, seen from above." if len(log.position) > 1 else "The tracks, step by step.",
         alt="A line for each track, with a colour for each class.",
     )
 if shares is not None:
@@ -200,8 +201,8 @@ if shares is not None:
     size = (WIDTH, 1.2 + len(common) / 4)
     page.figure(
         charts.heatmaps({"": common}, "share of actions", size=size, limits=(0, 1), digits=2),
-        f"How often each action is taken ({MOST} rows and 8 actions at most). Counting actions "
-        "cannot tell apart rows that look alike.",
+        "How often each action is taken. Counting actions cannot tell apart rows that look alike."
+        + " Only the commonest rows and actions are shown." * (common.shape != shares.shape),
         alt="A heat map of the share of each action, with a row for each class.",
     )
 

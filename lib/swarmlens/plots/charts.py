@@ -138,8 +138,8 @@ def heatmaps(
 ) -> Figure:
     """Titled panels on one colour scale; axis names come from each frame's index and columns.
 
-    `centred` gives a diverging scale about zero. `digits` writes the values in the cells, which
-    then need no colour bar. Panels with the same rows or columns name them once.
+    `centred` gives a diverging scale, about zero or mid-way between `limits`. `digits` writes the
+    values in the cells, which then need no colour bar. Shared rows and columns are named once.
     """
     frames, columns = list(panels.values()), min(columns, len(panels))
     rows = -(-len(panels) // columns)

@@ -1,5 +1,6 @@
 """Transition graphs, drawn from a table of edges: state, action, next_state (-1: the end)."""
 
+import textwrap
 from itertools import islice
 from typing import Any
 
@@ -69,7 +70,8 @@ def close_up(edges: pd.DataFrame, around: int, states: int = 20, ax: Any = None)
     graph = nx.DiGraph(list(actions.index))
     graph.add_node(around)
     places = _untangled(graph.to_undirected())
-    ax = ax or subplots(size=(WIDTH, 1.8 + min(len(graph), 20) / 5))[1]
+    width = max(WIDTH, 2 * min(len(graph), 20) ** 0.5)  # room for a name on every arrow
+    ax = ax or subplots(size=(width, 0.72 * width))[1]
     names = {state: "end" if state == _END else str(state) for state in graph}
     colours = [PALETTE[1] if state == around else PALETTE[5] for state in graph]
     nx.draw_networkx_nodes(graph, places, ax=ax, node_size=520, node_color=colours)
@@ -84,8 +86,8 @@ def close_up(edges: pd.DataFrame, around: int, states: int = 20, ax: Any = None)
         nx.draw_networkx_edge_labels(graph, places, label, along, font_size=SMALL, bbox=box, **bend)
     for state in (state for state in graph if (state, state) in labels):
         others = [places[other] - places[state] for other in nx.all_neighbors(graph, state)]
-        _write_beside(ax, f"↺ {labels[state, state]}", places[state], others)
-    ax.margins(0.12)
+        _write_beside(ax, textwrap.fill(f"↺ {labels[state, state]}", 12), places[state], others)
+    ax.margins(0.08)
     ax.set_axis_off()
     return ax.figure
 
@@ -116,6 +118,6 @@ def _write_beside(ax: Any, text: str, place: np.ndarray, edges: list[np.ndarray]
     """Write on the side of a node that is farthest from its edges."""
     sides = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])
     crowding = [sides @ edge / np.hypot(*edge) for edge in edges] or [np.zeros(4)]
-    dx, dy = sides[np.max(crowding, axis=0).argmin()]
+    dx, dy = sides[(np.max(crowding, axis=0) + np.array([0.2, 0, 0.2, 0])).argmin()]  # text is wide
     align = {"ha": ("center", "left", "right")[dx], "va": ("center", "bottom", "top")[dy]}
     ax.annotate(text, place, (14 * dx, 14 * dy), textcoords="offset points", size=SMALL, **align)

@@ -62,8 +62,8 @@ for (const root of document.querySelectorAll(".replay[data-game]")) {
     bars.replaceChildren();
     for (const [name, value] of frame.bars) {
       const row = add(bars, "div", "display:flex;align-items:center;gap:6px;height:20px");
-      add(row, "span", "flex:0 0 52%;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;font-size:12px", name);
-      add(row, "span", `height:14px;width:${(30 * Math.abs(value)) / reach}%;background:${value < 0 ? "#D55E00" : "#009E73"}`);
+      add(row, "span", "flex:0 0 62%;overflow:hidden;white-space:nowrap;text-overflow:ellipsis;font-size:12px", name);
+      add(row, "span", `height:14px;width:${(22 * Math.abs(value)) / reach}%;background:${value < 0 ? "#D55E00" : "#009E73"}`);
       add(row, "span", "font-size:12px", String(+(reach < 0.1 ? value.toPrecision(2) : value.toFixed(2))));
     }
   };
