@@ -23,8 +23,8 @@ seed: int = 0
 games: int = None  # games for each baseline; None: the preset's
 squad: int = 4  # the most drones that one order moves
 site_reach: float = 1.5  # how far the site fires while the radar stands
-drone_hit: float = 0.04  # a drone's chance of a hit each tick
-lock: int = 6  # the ticks for which a blue unit aims before it fires
+drone_hit: float = 0.05  # a drone's chance of a hit each tick
+lock: int = 4  # the ticks for which a blue unit aims before it fires
 repair: float = 0.06  # the chance each tick that a fallen radar is rebuilt
 
 # %%
@@ -134,7 +134,7 @@ assert (counts.loc[raid.GROUPS["drone tasks"]].sum() == counts.loc["plane_alive_
 # | 6 | divert to radar | busy ones | the radar |
 # | 7 | divert to vehicles | busy ones | vehicles aiming at a drone |
 #
-# Diverting has a price. The drones lose eight ticks in turning, and whatever they were pinning is
+# Diverting has a price. The drones lose twelve ticks in turning, and whatever they were pinning is
 # free again.
 #
 # All seven rules share one procedure. It finds the closest pair of an eligible drone and an
@@ -304,12 +304,13 @@ page.say(f"""
     {games:,} fresh games it wins **{fixed:.0%}**. The best blind plan wins **{blind:.0%}**, and the
     script **{wins["script"]:.0%}**.
 """)
-assert not as_written or fixed < blind < wins["script"] - 0.15
+assert not as_written or (blind <= 0.5 and fixed <= 0.75)
 
 # %% [markdown]
 # A list cannot count: a rule to divert goes on applying until it has taken every drone, even those
-# that were pinning something else. The blind plan does far better, though it cannot tell when the
-# radar is back: much of this raid is timing, and watching the board buys the rest.
+# that were pinning something else. A blind plan can count out its squads, and can repeat an order
+# in the hope that it applies. But it must cycle through its orders, and a danger often strikes
+# before the right one comes round.
 #
 # A search gives only a lower bound. Raise `effort` and it may find a better plan; lower it, and the
 # raid will seem to need more watching than it does.

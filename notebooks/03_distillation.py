@@ -81,13 +81,13 @@ page.table(opening.head(8).rename_axis("tick"), "The start of one game, and its 
 # Now the full run, with the agent of chapter 2 as teacher. The paper plays 2,000 games and keeps
 # the wins of under 1,000 decisions, which leaves 1,157. Our games are much shorter than theirs, so
 # that limit would remove nothing. We set ours so that it keeps about the same share. The paper does
-# not say whether the teacher samples its actions here; ours takes its most probable one, and
-# exercise 3 shows why.
+# not say whether the teacher samples its actions here. Ours does, as it did in training, and
+# exercise 3 shows what happens otherwise.
 
 # %%
 teacher = agents.teacher(preset, seed)
 size, test_games = by_preset(preset, smoke=(60, 20), standard=(2000, 1000), paper=(2000, 1000))
-library = raid.play(teacher, games or size, seed=2 * seed + 1, greedy=True)
+library = raid.play(teacher, games or size, seed=2 * seed + 1)
 won, length = library.labels["won"], library.labels["decisions"]
 limit = limit or int(length[won].quantile(agents.PAPER_SHARE)) + 1
 kept, labels = screen(library, limit)
@@ -283,9 +283,8 @@ page.record(
 )
 
 # %% [markdown]
-# Those errors are over games, for one teacher and one student. Students differ more than that: on a
-# few seeds the same recipe gives one that loses far more often, as [chapter 19](19_claims.ipynb)
-# shows.
+# Those errors are over games, for one teacher and one student. Another seed trains another pair, so
+# [chapter 19](19_claims.ipynb) repeats the comparison over ten.
 #
 # Relabelling does not change how a recorded game went, so the ingredient that could teach faster
 # play is keeping the short wins. That works when games are short because of what the teacher
@@ -353,8 +352,8 @@ assert abs(part - 12.84) < 0.01, "an effective decision earns 0.01, and any othe
 # student gives the right label on other games. Use three seeds.
 
 # %% tags=["exercise"]
-few, few_labels = screen(raid.play(shipped, 20, seed, greedy=True))
-test, test_labels = screen(raid.play(shipped, 50, seed + 1, greedy=True))
+few, few_labels = screen(raid.play(shipped, 20, seed))
+test, test_labels = screen(raid.play(shipped, 50, seed + 1))
 
 
 def agreement(pretrain_epochs, seed):
@@ -377,21 +376,24 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# **Exercise 3.** Distil a student from games in which the teacher *samples* its actions. Let it
-# play both ways, sampling and with `greedy=True`. Why could the second be dangerous for an agent
-# whose usual label is *wait*?
+# **Exercise 3.** Let the shipped teacher and student play with `greedy=True`, so that each always
+# takes its most probable action. Why could that be dangerous in this game?
 
 # %% tags=["exercise"]
-sampled, sampled_labels = screen(raid.play(shipped, size // 4, seed))
-pupil = None  # the agent that `distill` fits to them
+greedy = None  # a dict of two outcomes, from raid.evaluate, for `shipped` and `tidy`
 
 # %% tags=["solution"]
-pupil = distill(sampled.states, sampled_labels, 8, seed=seed).agent
-modes = {"sampling": False, "greedy": True}
-both = {k: raid.evaluate(pupil, test_games // 4, seed, greedy=g) for k, g in modes.items()}
-page.table(scorecard(both).head(3), "A student of sampled games, played both ways.", digits=2)
+pair = {"teacher": shipped, "student": tidy}
+greedy = {k: raid.evaluate(p, test_games // 5, seed, greedy=True) for k, p in pair.items()}
+ends = pd.DataFrame(index=["won", "ran out of time"])
+for name, games_played in greedy.items():
+    stalled = games_played["decisions"] == raid.RULES.max_decisions
+    ends[name] = [games_played["won"].mean(), stalled.mean()]
+page.table(ends, "How the games end when nobody samples.", digits=2)
+assert test_games < 1000 or ends.loc["ran out of time"].min() > 0.03
 page.say("""
-    A teacher that samples may give a needed order on only one tick in three, and useless ones in
-    between, which are relabelled as *wait*. The student learns that *wait* is the likeliest label
-    there. Sampling, it gives the order soon enough. Playing greedily, it may never give it.
+    An agent that samples need not put the right order first. One chance in three gives it within a
+    few ticks, and nothing is lost by the useless orders or waits in between. Playing greedily it
+    may never give that order: the board stays the same, and so does its choice. A student of
+    greedy games can inherit the habit.
 """)

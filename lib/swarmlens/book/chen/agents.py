@@ -35,7 +35,7 @@ def teacher(preset: str, seed: int) -> Agent:
 @cached
 def student(model: Agent, games: int, seed: int) -> Agent:
     """Chapter 3's recipe: keep the short wins, relabel them, pretrain and fit."""
-    library = raid.play(model, games, seed=2 * seed + 1, greedy=True)
+    library = raid.play(model, games, seed=2 * seed + 1)
     limit = int(np.quantile(library.lengths[library.labels["won"]], PAPER_SHARE)) + 1
     kept, labels = screen(library, limit)
     return distill(kept.states, labels, len(raid.ACTIONS), seed=seed).agent

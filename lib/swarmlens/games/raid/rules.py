@@ -89,7 +89,7 @@ class Rules:
     sight: float = 0.2
     drone_speed: float = 0.008
     drone_reach: float = 0.08
-    drone_hit: float = 0.04
+    drone_hit: float = 0.05
     vehicle_speed: float = 0.004
     vehicle_reach: float = 0.12
     vehicle_hit: float = 0.3
@@ -106,11 +106,11 @@ class Rules:
     speed_bonus: float = 100.0
     max_decisions: int = 1800
     pinning: bool = True
-    lock: int = 6
-    turn: int = 8
+    lock: int = 4
+    turn: int = 12
     repair: float = 0.06
     ambush: bool = True
-    spread: float = 0.5
+    spread: float = 0.65
     radar_down: float = 0.2
     underway: float = 0.75
 
