@@ -266,7 +266,7 @@ def best_blind_plan(rules, rounds, count, each, seed):
     return mean
 
 
-effort = by_preset(preset, smoke=(1, 6, 1), standard=(60, 120, 12), paper=(150, 120, 12))
+effort = by_preset(preset, smoke=(1, 6, 1), standard=(100, 120, 12), paper=(300, 160, 24))
 plan = best_blind_plan(rules, *effort, seed)
 blind = play_blind(plan[None], games, seed + 1, rules)["won"][0]
 
@@ -406,9 +406,9 @@ masked = None  # the outcomes of raid.uniform, from raid.evaluate
 # %% tags=["solution"]
 masked = raid.evaluate(raid.uniform, min(games, 200), seed, masking=True, rules=rules)
 page.say(f"""
-    The win rate goes from {wins["random"]:.0%} to {masked["won"].mean():.0%}. Masking removes the
-    orders that do nothing, but "effective" only means that a rule applies: diverting the squad that
-    pins the site is perfectly effective.
+    It wins {masked["won"].mean():.0%} with the mask and {wins["random"]:.0%} without. Masking
+    removes the orders that do nothing, but "effective" only means that a rule applies: diverting
+    the squad that pins the site is perfectly effective.
 """)
 
 # %% tags=["exercise"]

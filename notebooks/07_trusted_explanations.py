@@ -362,7 +362,8 @@ copied
 # %%
 @functools.cache
 def win_rate(player):
-    return sl.raid.evaluate(player, games, seed + 1, greedy=True)["won"].mean()
+    greedy = player is not agent  # the agent samples, and a tree follows its rules
+    return sl.raid.evaluate(player, games, seed + 1, greedy=greedy)["won"].mean()
 
 
 met = sl.raid.play(copied, games=10, seed=seed + 1, greedy=True).states
@@ -404,9 +405,10 @@ page.say(f"""
 
 # %% [markdown]
 # A small tree has few questions to spend, and this one spends many on decisions that do not matter.
-# The library knows nothing about the raid, but we do. Here is DAgger written out, with three pieces
-# of advice added: ask only about the counts and never a position, care little about decisions where
-# the agent itself is torn, and care more about rare orders.
+# The library knows nothing about the raid, but we do. Here is DAgger written out, with two pieces
+# of advice added. Ask only about the counts, never a position. And since the agent samples, an
+# order with one chance in ten at every tick is soon given, so label it as given. As in the
+# library's DAgger, each action counts alike, however rare it is.
 
 # %%
 counts = [not name.endswith(("_x", "_y")) for name in sl.raid.FEATURES]
@@ -414,10 +416,9 @@ counts = [not name.endswith(("_x", "_y")) for name in sl.raid.FEATURES]
 
 def advised_tree(states, depth):
     p = agent(states)
-    label, (second, best) = p.argmax(axis=1), np.sort(p, axis=1)[:, -2:].T
-    care = (best - second) ** 2 / np.sqrt(np.bincount(label)[label])
-    tree = DecisionTreeClassifier(max_depth=depth, random_state=seed)
-    tree.fit(states[:, counts], label, sample_weight=care)
+    label = np.where(p[:, 0] > 0.9, 0, 1 + p[:, 1:].argmax(axis=1))
+    tree = DecisionTreeClassifier(max_depth=depth, class_weight="balanced", random_state=seed)
+    tree.fit(states[:, counts], label)
 
     def player(rows):
         inputs = np.ascontiguousarray(np.asarray(rows)[:, counts], np.float32)
@@ -429,17 +430,17 @@ def advised_tree(states, depth):
 def dagger(states, depth, rounds):
     for lesson in range(rounds):
         player = advised_tree(states, depth)
-        met = sl.raid.play(player, 30, seed + 2 + lesson, greedy=True).states
+        met = sl.raid.play(player, 20, seed + 2 + lesson, greedy=True).states
         states = np.vstack([states, rng.permutation(met)[:3000]])  # labelled when fitted
     return advised_tree(states, depth)
 
 
 seen, wins = log.states.to_numpy(), {}
-for d in by_preset(preset, smoke=[6], standard=[4, 6, 8], paper=range(3, 11)):
+for d in by_preset(preset, smoke=[6], standard=[3, 4, 5, 6], paper=range(3, 11)):
     wins[d] = {
         "copied": win_rate(sl.surrogate_tree(agent, log, d, seed)),
         "advised": win_rate(advised_tree(seen, d)),
-        "advised, with DAgger": win_rate(dagger(seen, d, rounds)),
+        "advised, with DAgger": win_rate(dagger(seen, d, rounds // 2)),
     }
 wins = pd.DataFrame(wins).T.rename_axis("depth")
 page.table(wins, f"The share of {games} games that each tree wins.", digits=2)
@@ -448,17 +449,19 @@ page.table(wins, f"The share of {games} games that each tree wins.", digits=2)
 taught, goal = wins["advised, with DAgger"], 0.9 * win_rate(agent)
 enough = taught.index[taught >= goal]
 least = f"The least of these is **{enough[0]}**." if len(enough) else "None of these."
-assert not full_size or taught[6] > wins.loc[6, "copied"]
+assert not full_size or min(wins.loc[6, "advised"], taught[6]) > 0.75 > wins.loc[6, "copied"]
 page.say(f"""
-    What depth wins nine tenths as often as the agent, that is, {goal:.0%} of its games?
-    {least} A share of {games} games has a standard error of up to {0.5 / games**0.5:.2f},
-    so a close call can go the other way on another seed.
+    With advice and DAgger, what depth wins nine tenths as often as the agent, that is,
+    {goal:.0%} of its games? {least} A share of {games} games has a standard error of up to
+    {0.5 / games**0.5:.2f}, so a close call can go the other way on another seed.
 """)
 page.record(tree_agreement=copied.agreement, tree_win_rate=win_rate(copied))
 page.record(dagger_win_rate=win_rate(after), advised_win_rate=taught[6])
 
 # %% [markdown]
-# A tree that wins is a second player, and no proof of how the first one thinks.
+# Good labels do most of the work here. DAgger adds little to them, and can harm the smallest trees,
+# which have no questions to spare for the states that it adds. Either way, a tree that wins is a
+# second player, and no proof of how the first one thinks.
 #
 # ## A whole game, explained
 #
@@ -497,7 +500,7 @@ page.html(raid_replay(story.log.states.iloc[steps], *places, captions, bars, tit
 #   with few questions, and reports what it could not account for.
 # - Standard errors can be tested against a long run. Look at the tails as well as the coverage.
 # - A counterfactual shows where a decision ends. A tree summarises a policy, and should be judged
-#   by playing. It plays better once it has learned from its own mistakes.
+#   by playing. Its own mistakes can teach it, and so can better labels.
 #
 # ## Exercises
 #
