@@ -84,8 +84,8 @@ page.figure(
 # %%
 page.figure(
     why.rename(sl.raid.PLAIN_NAMES).plot(),
-    "The ten largest weights. Green speaks for the order and red, if any, against it. Whiskers"
-    " show one standard error; a hatched bar could be zero.",
+    "The ten largest weights. Green speaks for the order and orange, if any, against it."
+    " Whiskers show one standard error; a hatched bar could be zero.",
     alt="Horizontal bars, one for each of the ten features that mattered most.",
 )
 

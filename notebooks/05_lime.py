@@ -173,8 +173,8 @@ page.figure(
         xlabel="change in probability, per deviation",
     ),
     "LIME's ten largest weights, with standard errors. Green: more of this would "
-    "favour the action. Red: the reverse.",
-    alt="Horizontal green and red bars with error bars, one for each of ten features.",
+    "favour the action. Orange: the reverse.",
+    alt="Horizontal green and orange bars with error bars, one for each of ten features.",
 )
 page.say(f"""
     The steepest slope belongs to {in_words(top[0])}. The line accounts for
@@ -189,9 +189,9 @@ page.say(f"""
 # plateau near 1, and a tiny step changes nothing. The weights come from the neighbours that fall
 # off the plateau, so they say in which directions the edge lies.
 #
-# A slope is not the same as a reason, either. A red bar says that *more* of the feature would count
-# against the action; if the feature is unusually low in this state, its lowness is helping. Note
-# also that the noise gives the agent states with 2.4 drones or negative health, which no game
+# A slope is not the same as a reason, either. An orange bar says that *more* of the feature would
+# count against the action; if the feature is unusually low in this state, its lowness is helping.
+# Note also that the noise gives the agent states with 2.4 drones or negative health, which no game
 # produces. A slope that is measured on such states need not make sense in the game.
 #
 # ## Ask again

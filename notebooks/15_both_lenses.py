@@ -28,6 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import swarmlens as sl
 from swarmlens import page
+from swarmlens.book.chen.decisions import in_words
 from swarmlens.book.presets import by_preset
 from swarmlens.plots import charts
 
@@ -93,7 +94,7 @@ why = sl.Explainer(models["CS"], states).explain(firing, seed=seed)
 page.figure(
     why.plot(),
     "Why the stand-in for Clear the Swarm attacked in one state.",
-    alt="Bars for the logged features, green where they speak for attacking and red where against.",
+    alt="Bars for the logged features, green for attacking and orange against it.",
 )
 page.say(f"The strongest reason is `{why.weights.idxmax()}`.")
 
@@ -194,7 +195,8 @@ assert preset == "smoke" or games or read.readable
 twins = log.select(log.labels["player"].isin(["scripted", "aloof"]))
 tells = sl.IntentClassifier(seed=seed).fit(twins, "player").tells(top=4)
 tells = tells[tells["class"] == "aloof"].drop(columns="class").reset_index(drop=True)
-page.table(tells, "The log lens: what sets the aloof twin apart.", digits=2)
+worded = tells.replace({"behaviour": sl.raid.PLAIN_NAMES}, regex=True)
+page.table(worded, "The log lens: what sets the aloof twin apart.", digits=2)
 
 # %%
 probe = twins.states.sample(2000, replace=True, random_state=seed)
@@ -204,12 +206,13 @@ uses = pd.DataFrame(
         for name in ("scripted", "aloof")
     }
 )
-page.table(uses[uses.any(axis=1)], "The policy lens: every feature that either twin uses.")
+either = uses[uses.any(axis=1)].rename(in_words)
+page.table(either, "The policy lens: every feature that either twin uses.")
 dropped = uses.index[(uses["scripted"] > 0) & (uses["aloof"] == 0)].tolist()
 named = tells["behaviour"].str.contains(f"{planted}|action is [47]").sum()
 page.say(f"""
-    We planted `{planted}`. The policy lens finds that the aloof twin has stopped using
-    {" and ".join(f"`{name}`" for name in dropped)}. The planted feature, or one of the two
+    We planted {in_words(planted)}. The policy lens finds that the aloof twin has stopped using
+    {" and ".join(map(in_words, dropped))}. The planted feature, or one of the two
     rules that it triggers (4 and 7), appears in {named} of the log lens's {len(tells)} tells.
 """)
 assert planted in dropped
@@ -217,9 +220,9 @@ page.record(rank_agreement=agreement, raid_accuracy=read.accuracy, tells_on_targ
 
 # %% [markdown]
 # The policy lens names the *cause*, because it can change one input and hold the rest still. It
-# may also name `noack_car`: while the missile site stands, the script consults that feature only
-# about a threat. The log lens names *symptoms*, which may be the missing orders or only what
-# follows from them. It needs no access to the agent, and that is the price.
+# may also name the vehicles with no hunter: while the missile site stands, the script consults that
+# feature only about a threat. The log lens names *symptoms*, which may be the missing orders or
+# only what follows from them. It needs no access to the agent, and that is the price.
 #
 # ## A difference that no log shows
 #

@@ -146,7 +146,7 @@ gains = sweeps.loc[sweeps["number"] == 3, "win_gain"]
 page.say(f"""
     A mean can hide how seeds differ. Of the {len(gains)} distilled agents, {(gains > -0.02).sum()}
     win within two points of their teachers, and the worst is {-100 * gains.min():.0f} points
-    behind. One poor student widens all of chapter 3's intervals on play.
+    behind.
 """)
 
 # %% [markdown]
@@ -194,7 +194,8 @@ page.say(f"""
 # the result.
 #
 # The same caution applies to us. The least effects are our own judgement, and when we chose them we
-# had already seen single runs of the skirmish, and of Chen's experiments on `Raid-v0`. That is why
+# had already seen single runs of the skirmish, and of Chen's experiments on `Raid-v0`. We also
+# chose chapter 3's sampling teacher after seeing that a greedy one's students stall. That is why
 # every entry prints its numbers: draw your own line. The sweeps use the `standard` preset, which
 # has the papers' data sizes but fewer folds. And a control that explains a result in our game shows
 # that the result *can* arise that way. It does not show that it did in theirs.

@@ -1,4 +1,4 @@
-"""An explanation as bars or as a heat map: green for the action, red against it."""
+"""An explanation as bars or as a heat map: green for the action, orange against it."""
 
 import textwrap
 from collections.abc import Collection, Mapping, Sequence
