@@ -237,7 +237,7 @@ for title, who in [("some drones idle", "notask_plane > 0"), ("none idle", "nota
     shares = {name: given.value_counts(normalize=True, sort=False) for name, given in found.items()}
     panels[title] = pd.DataFrame(shares, index=raid.ACTIONS[1:]).T
 page.figure(
-    charts.heatmaps(panels, "share", columns=1, limits=(0, 1), digits=2, size=(5.2, 4.2)),
+    charts.heatmaps(panels, "share of orders", columns=1, limits=(0, 1), digits=2, size=(5.2, 4.2)),
     "The agent's effective orders in each situation. Each row sums to one.",
     alt="Two heatmaps with four situations as rows and the seven rules as columns.",
 )
@@ -324,7 +324,7 @@ quick = None  # the episodes of train_raid(1500, envs, QUICK_SETTINGS, rules, se
 
 # %% tags=["solution"]
 quick = train_raid(min(size, 1500), envs, QUICK_SETTINGS, rules, seed).episodes
-both = {"the paper's settings": episodes["won"], "quick settings": quick["won"]}
+both = {"the paper's": episodes["won"], "quick": quick["won"]}
 both = pd.DataFrame(both).astype(float).head(3 * len(quick)).rolling(50).mean()[49::50]
 page.figure(
     charts.lines(both, "training games", "win rate"),

@@ -213,7 +213,6 @@ theirs = pd.DataFrame(
 page.table(
     card.iloc[:, :4],
     f"Our agents over {test_games:,} games. Our counterpart of Chen's Table 3.",
-    digits=2,
 )
 page.table(theirs, "The paper's own Table 3, over 100 games of its simulator.", digits=2)
 
@@ -372,7 +371,8 @@ scores = pd.DataFrame({k: [agreement(n, seed + i) for i in range(3)] for k, n in
 page.table(scores, "Agreement with the labels of unseen games, for three seeds.")
 page.say(f"""
     Pretraining changes the agreement by {100 * (scores.pretrained - scores.plain).mean():+.1f}
-    points on average. For scale, always answering *wait* scores {(test_labels == 0).mean():.1%}.
+    points on average. For scale, always answering *wait* scores {(test_labels == 0).mean():.1%},
+    and no student can be perfect, since the teacher draws its actions at random.
 """)
 
 # %% [markdown]
