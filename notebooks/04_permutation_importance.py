@@ -266,7 +266,7 @@ shown = costs.top(10).rename(lambda f: in_words(f) + " *" * (f in unlisted.index
 page.figure(
     charts.bars(shown["return lost"], "return lost in play", errors=shown["stderr"]),
     f"The dearest features, each scrambled through {replays} games. Whiskers show one "
-    "standard error. A star marks a feature that is not in our Table 5.",
+    "standard error. A star, if any, marks a feature that our Table 5 lacks.",
     alt="Horizontal bars of the return lost when each feature is scrambled in play.",
 )
 clear = costs.significant
@@ -282,7 +282,7 @@ page.say(f"""
 
 # %% [markdown]
 # Read the bars as well as the mean: a few features can carry most of the cost, while others high in
-# the table cost nothing that we can measure. The reverse happens too. A feature that is needed
+# the table cost nothing that we can measure. The reverse can happen too. A feature that is needed
 # seldom, but badly, changes too few decisions to be listed.
 #
 # The two measures can part for three reasons. Counting decisions treats a harmless change like a

@@ -162,6 +162,7 @@ x, s = first.state.to_numpy(), explainer.reference.scale
 rng = np.random.default_rng(seed)  # the same neighbours
 w, _ = plain_lime(lambda z: agent(z)[:, why.action], x, s, kernel_width, samples, rng)
 assert np.allclose(w, why.weights, atol=1e-4)
+assert (agent(why.details.samples).argmax(axis=1) != why.action).mean() > 0.1
 
 # %%
 top = why.top(10)
@@ -169,7 +170,7 @@ page.figure(
     weight_bars(
         why.weights[top].rename(in_words),
         why.stderr[top],
-        title=f"Why {sl.raid.ACTIONS[why.action]}? (probability {why.output:.2f})",
+        title=f"Why {sl.raid.ACTIONS[why.action]}?\n(probability {why.output:.2f})",
         xlabel="change in probability, per deviation",
     ),
     "LIME's ten largest weights, with standard errors. Green: more of this would "
@@ -185,9 +186,9 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# These are not the slopes at the state itself. Where the agent is sure, its probability lies on a
-# plateau near 1, and a tiny step changes nothing. The weights come from the neighbours that fall
-# off the plateau, so they say in which directions the edge lies.
+# These are not the slopes at the state itself. The neighbours lie a whole standard deviation away
+# in every feature, and for many of them the agent prefers another action. So the weights say in
+# which directions the decision ends.
 #
 # A slope is not the same as a reason, either. An orange bar says that *more* of the feature would
 # count against the action; if the feature is unusually low in this state, its lowness is helping.
