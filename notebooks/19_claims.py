@@ -145,7 +145,7 @@ for claim in scored[scored["paper"] == "Chen"].itertuples():
 gains = sweeps.loc[sweeps["number"] == 3, "win_gain"]
 page.say(f"""
     A mean can hide how seeds differ. Of the {len(gains)} distilled agents, {(gains > -0.02).sum()}
-    win within two points of their teachers, and the worst is {-100 * gains.min():.0f} points
+    win within two points of their teachers, and the worst is {-100 * gains.min():.1f} points
     behind.
 """)
 
@@ -178,6 +178,7 @@ for claim in judged[judged["verdict"] == verdicts.CONTEXT].itertuples():
 halves = sweeps[sweeps["seed"] < 5], sweeps[sweeps["seed"] >= 5]
 first, second = (verdicts.judge(scored[claims.columns], half)["verdict"] for half in halves)
 decided = (first != verdicts.INCONCLUSIVE) & (second != verdicts.INCONCLUSIVE)
+assert not (decided & (first != second)).any()
 page.say(f"""
     The two sweeps give the same verdict on **{(first == second).sum()} of {len(first)}** claims.
     Both decide {decided.sum()}, and they contradict each other on
