@@ -404,11 +404,11 @@ page.say(f"""
 """)
 
 # %% [markdown]
-# A small tree has few questions to spend, and this one spends many on decisions that do not matter.
-# The library knows nothing about the raid, but we do. Here is DAgger written out, with two pieces
-# of advice added. Ask only about the counts, never a position. And since the agent samples, an
-# order with one chance in ten at every tick is soon given, so label it as given. As in the
-# library's DAgger, each action counts alike, however rare it is.
+# Agreement may well fall while the wins rise, for the tree now copies what matters and not what is
+# common. Here is DAgger written out, with two pieces of advice that come from knowing the raid. Ask
+# only about the counts, never a position. And since the agent samples, an order with one chance in
+# ten at every tick is soon given, so label it as given. As in the library's DAgger, each action
+# counts alike, however rare it is.
 
 # %%
 counts = [not name.endswith(("_x", "_y")) for name in sl.raid.FEATURES]

@@ -123,6 +123,16 @@ def test_a_tree_that_copies_the_effect_of_an_action_is_mended_by_playing():
     )
 
 
+def test_a_tree_takes_the_action_that_its_teacher_only_ever_samples():
+    def hesitant(states):
+        pull = np.where(states[:, 0], 1.0, 0.4 * states[:, 1])
+        return np.column_stack([1 - pull, pull])
+
+    tree = surrogate_tree(hesitant, sl.record(Lever, hesitant, 8), 2, env=Lever)
+    # Greedy play never pulls and earns 10; the best is to pull as soon as the lamp shows.
+    assert 10 < tree.returns["model"].mean() < tree.returns["tree"].mean() == 20
+
+
 def test_a_small_tree_wins_raids_once_it_has_learned_from_its_own_play():
     agent = sl.raid.load_agent("distilled")
     tree = surrogate_tree(agent, sl.raid.play(agent, 10), 6, env="swarmlens/Raid-v1")

@@ -27,7 +27,7 @@ HELD_OUT = 0.25
 MAX_DEPTH = 32
 GAMES = 30  # that a tree plays in each round, and again for its report
 ADDED = 3000  # the most states that one round adds
-Labelled = tuple[Matrix, np.ndarray, np.ndarray]  # states, decisions and margins
+Labelled = tuple[Matrix, np.ndarray, np.ndarray]  # states, decisions and scores
 
 
 def surrogate_tree(
@@ -79,9 +79,12 @@ def surrogate_tree(
         masking = masks is not None or schema.log is None  # as the log was played
         with Arena(env, GAMES, names) as arena:
             play = partial(arena.returns, greedy=True, masking=masking, mask=mask)
-            goal = play(model, seed, output=output)
+            # Some models play best by their likeliest actions, and others then stall.
+            greedy, sampled = (play(model, seed, output=output, greedy=g) for g in (True, False))
+            sampling = bool(sampled.mean() > greedy.mean())
+            goal = sampled if sampling else greedy
             first = _labelled(policy, matrix, masks, ~test)
-            tree = _dagger(policy, tree, first, play, goal.mean(), seed, rounds)
+            tree = _dagger(policy, tree, first, play, goal.mean(), sampling, seed, rounds)
             returns = {"tree": play(tree, seed), "model": goal}
         tree = replace(tree, returns=pd.DataFrame(returns))
     return _judged(tree, policy, matrix, decisions, masks, test)
@@ -93,6 +96,7 @@ def _dagger(
     first: Labelled,
     play: Callable[..., np.ndarray],
     goal: float,
+    sampling: bool,
     seed: int,
     rounds: int,
 ) -> SurrogateTree:
@@ -107,11 +111,15 @@ def _dagger(
         met, masks = visits.gathered()
         met = teacher.schema.encode(visits.policy.schema.frame(met))
         dataset.append(_labelled(teacher, met, masks, rng.permutation(len(met))[:ADDED]))
-        states, decisions, margins = map(np.concatenate, zip(*dataset, strict=True))
-        # A small tree cannot copy everything. A rare action may be the one that wins, so each
-        # action counts alike; and every other tree may neglect the close calls.
-        weights = margins if number % 2 else np.ones(len(states))
-        if not teacher.continuous:
+        states, decisions, scores = map(np.concatenate, zip(*dataset, strict=True))
+        weights = np.ones(len(states))
+        # A small tree cannot copy everything, so every other one may neglect the close calls.
+        if scores.size and number % 2:
+            second, first_choice = np.sort(scores, axis=1)[:, -2:].T
+            weights = np.nan_to_num(first_choice - second, posinf=1) + 1e-9
+        elif scores.size and sampling:
+            decisions, weights = _raised(scores)
+        if not teacher.continuous:  # a rare action may be the one that wins, so each counts alike
             action = np.unique(decisions, axis=0, return_inverse=True)[1]
             weights = weights / np.bincount(action)[action]
         tree = _fit(teacher, states, decisions, tree.estimator.max_depth, weights)
@@ -119,14 +127,19 @@ def _dagger(
 
 
 def _labelled(teacher: Policy, states: Matrix, masks: Any, rows: Any) -> Labelled:
-    """Some states, the teacher's decisions there, and by how much each leads the second best."""
+    """Some states, the teacher's decisions there, and its score for each action if it has one."""
     states, allowed = states[rows], None if masks is None else masks[rows]
     decisions = teacher.decide(states, allowed)
     if teacher.continuous or teacher.kind == "ranks" or decisions.shape[1] > 1:
-        return states, decisions, np.ones(len(states))
+        return states, decisions, np.empty((len(states), 0))
     scores = teacher.preferences if teacher.kind == "q" else teacher.giving("probability")
-    second, best = np.sort(scores(states, allowed), axis=1)[:, -2:].T
-    return states, decisions, np.nan_to_num(best - second, posinf=1) + 1e-9
+    return states, decisions, scores(states, allowed)
+
+
+def _raised(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The action that is furthest above its usual probability, and how far. It is soon sampled."""
+    lift = chances / (chances.mean(axis=0) + 0.001)
+    return lift.argmax(axis=1)[:, None], np.log(lift.max(axis=1)).clip(0.01)
 
 
 def _fit(
