@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from harness import Row, compare, seconds
@@ -37,7 +38,8 @@ def rows():
             grid = ["-p", "seed=1,2,3,4,5,6"]
             return command("sweep", "busy.py", *grid, "--jobs", str(jobs), "--out", next(fresh))
 
-        yield Row("`swarmlens sweep`, 2 jobs", "6 busy runs", sweep(2), "1 job", sweep(1), 1.7)
+        both = partial(sweep, 2), "1 job", partial(sweep, 1)
+        yield compare("`swarmlens sweep`, 2 jobs", "6 busy runs", *both, target=1.7, rounds=1)
         yield Row("`swarmlens init`", "23 chapters", command("init", "course"))
         rendering = command("build", "--no-execute", cwd=f"{folder}/course")
         yield Row("`swarmlens build --no-execute`", "23 chapters", rendering, limit=60)

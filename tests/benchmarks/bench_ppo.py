@@ -14,7 +14,7 @@ from swarmlens.book.chen.agents import QUICK_SETTINGS, SETTINGS
 from swarmlens.games.raid.env import RaidVectorEnv
 
 WINDOW = 200  # the win rate is that of the latest training games
-CAP = 40  # seconds for one run
+CAP = 100  # seconds for one run
 
 
 class PeerRaids(VecEnv):
