@@ -86,8 +86,7 @@ def rows():
     examples = dense[:2000], dense[:2000, :4].argmax(axis=1)
     yield importance("the raid's torch network", agent.logit_network, played, 3)
     yield importance("a ReLU network, dense data", network(nn.ReLU), dense, 3)
-    smooth = "only the first layer can be reused; the time goes to tanh and the second layer"
-    yield importance("a tanh network, dense data", network(nn.Tanh), dense[:4000], 3, note=smooth)
+    yield importance("a tanh network, dense data", network(nn.Tanh), dense[:4000], 3)
     yield importance("a ReLU network, dense data", network(nn.ReLU), dense[:200], 3, 5)
     others = {
         "a function": planted_model(),
