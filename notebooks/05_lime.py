@@ -170,7 +170,7 @@ page.figure(
     weight_bars(
         why.weights[top].rename(in_words),
         why.stderr[top],
-        title=f"Why {sl.raid.ACTIONS[why.action]}?\n(probability {why.output:.2f})",
+        title=f"Why {sl.raid.ACTIONS[why.action]}?",
         xlabel="change in probability, per deviation",
     ),
     "LIME's ten largest weights, with standard errors. Green: more of this would "
@@ -178,7 +178,8 @@ page.figure(
     alt="Horizontal green and orange bars with error bars, one for each of ten features.",
 )
 page.say(f"""
-    The steepest slope belongs to {in_words(top[0])}. The line accounts for
+    The order has probability {why.output:.2f}, and the steepest slope belongs to
+    {in_words(top[0])}. The line accounts for
     {why.details.r2:.0%} of the variation in the agent's answers to the {samples:,}
     neighbours; the rest is curvature that no line can follow. Of the 88 weights,
     {why.significant.sum()} lie more than three standard errors from zero. We call those

@@ -155,7 +155,7 @@ page.say(f"""
 #
 # In the other direction no stand-in is needed, since any policy can be made to leave a log. To have
 # a known answer, we plant a difference. The scripted policy of [chapter
-# 7](07_trusted_explanations.ipynb) sends help when a vehicle threatens a drone. Its *aloof* twin
+# 1](01_raid.ipynb) sends help when a vehicle threatens a drone. Its *aloof* twin
 # always reads that one feature as zero.
 
 
