@@ -371,19 +371,22 @@ page.record(
 #
 # ## Exercises
 #
-# **Exercise 1.** If blue takes longer to aim, a slow answer will do, and the fixed list should
-# catch up. Find its win rate as `lock` goes from 2 ticks to 30.
-
+# **Exercise 1.** If blue takes longer to aim, a slow answer will do, and a fixed list should
+# catch up. Take this one, which sees to the vehicles first, and find its win rate as `lock` goes
+# from 2 ticks to 30.
 
 # %% tags=["exercise"]
+vehicles_first = np.array([4, 7, 3, 6, 2, 1, 5, 0])
+
+
 def list_wins(lock):
-    """The win rate of `listed` over 200 games. Use `replace` and `play_lists`."""
+    """The win rate of `vehicles_first` over 200 games. Use `replace` and `play_lists`."""
 
 
 # %% tags=["solution"]
 def list_wins(lock):
     slower = replace(rules, lock=lock)
-    return play_lists(listed[None], min(games, 200), seed, slower)["won"][0]
+    return play_lists(vehicles_first[None], min(games, 200), seed, slower)["won"][0]
 
 
 by_lock = pd.Series({ticks: list_wins(ticks) for ticks in (2, 4, 6, 10, 15, 20, 30)})
