@@ -125,7 +125,7 @@ def test_a_tree_that_copies_the_effect_of_an_action_is_mended_by_playing():
 
 def test_a_tree_takes_the_action_that_its_teacher_only_ever_samples():
     def hesitant(states):
-        pull = np.where(states[:, 0], 1.0, 0.4 * states[:, 1])
+        pull = 0.4 * states.max(axis=1)
         return np.column_stack([1 - pull, pull])
 
     tree = surrogate_tree(hesitant, sl.record(Lever, hesitant, 8), 2, env=Lever)
@@ -137,6 +137,21 @@ def test_a_small_tree_wins_raids_once_it_has_learned_from_its_own_play():
     agent = sl.raid.load_agent("distilled")
     tree = surrogate_tree(agent, sl.raid.play(agent, 10), 6, env="swarmlens/Raid-v1")
     assert sl.raid.evaluate(tree, 100, seed=99)["won"].mean() >= 0.8
+
+
+def test_rounding_in_the_model_does_not_change_the_taught_tree():
+    agent = sl.raid.load_agent("distilled")
+    log = sl.raid.play(agent, 4)
+
+    def in_doubles(states):
+        chances = agent(states).astype(float) ** (1 + 1e-7)
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    trees = [
+        surrogate_tree(model, log, 12, env="swarmlens/Raid-v1", rounds=3)
+        for model in (agent, in_doubles)
+    ]
+    assert trees[0].rules == trees[1].rules
 
 
 @pytest.mark.parametrize(("start", "step", "shown"), [(1.7e9, 2, "1700000101"), (0.1, 1e-9, None)])

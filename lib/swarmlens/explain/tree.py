@@ -118,10 +118,12 @@ def _dagger(
             second, first_choice = np.sort(scores, axis=1)[:, -2:].T
             weights = np.nan_to_num(first_choice - second, posinf=1) + 1e-9
         elif scores.size and sampling:
-            decisions, weights = _raised(scores)
+            decisions, weights = _raised(scores, first[2].mean(axis=0))
         if not teacher.continuous:  # a rare action may be the one that wins, so each counts alike
             action = np.unique(decisions, axis=0, return_inverse=True)[1]
             weights = weights / np.bincount(action)[action]
+        # Whole weights add up exactly, so the model's rounding cannot break a tie between splits.
+        weights = np.ceil(100 * weights / weights.mean())
         tree = _fit(teacher, states, decisions, tree.estimator.max_depth, weights)
     return best[1] if teacher.continuous else replace(best[1], score_kind="ranks")
 
@@ -136,9 +138,9 @@ def _labelled(teacher: Policy, states: Matrix, masks: Any, rows: Any) -> Labelle
     return states, decisions, scores(states, allowed)
 
 
-def _raised(chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _raised(chances: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The action that is furthest above its usual probability, and how far. It is soon sampled."""
-    lift = chances / (chances.mean(axis=0) + 0.001)
+    lift = chances / (usual + 0.001)
     return lift.argmax(axis=1)[:, None], np.log(lift.max(axis=1)).clip(0.01)
 
 
