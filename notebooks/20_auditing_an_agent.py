@@ -316,9 +316,10 @@ def audit(lamp_at_food):
 repairs = pd.DataFrame({f"{q:.0%}": audit(q) for q in (0.95, 0.55)}).T.rename_axis("lamp at food")
 page.table(repairs, "Mean sizes of weight, and the share won against the lamp.", digits=2)
 page.say("""
-    A shortcut need not be perfect. At 95% the lamp is still the easier cue, so that agent learns
-    it too, and is misled by it. A few exceptions in training are no cure.
+    A shortcut need not be perfect. The agent trained at 95% leans on the lamp far more than the
+    other, and is misled far more often. A few exceptions are no quick cure; raise `games` to see
+    how slowly they teach it the scent.
 """)
 if full_size:
-    assert repairs.loc["95%", "lamp"] > repairs.loc["95%", "scent"]
-    assert repairs.loc["95%", "won if misled"] < 0.5
+    assert repairs.loc["95%", "lamp"] > 3 * repairs.loc["55%", "lamp"]
+    assert repairs.loc["95%", "won if misled"] < repairs.loc["55%", "won if misled"] - 0.25
