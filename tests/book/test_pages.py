@@ -164,6 +164,15 @@ def check_pages(site, tab):
         assert [link for link in page["links"] if is_broken(link, seen)] == [], path
 
 
+def search(site, tab, word):
+    """Wait for every excerpt too: leaving the page sooner would abort its request."""
+    tab.goto(f"{(site / 'search.html').as_uri()}?q={word}")
+    expect(tab.locator("#search-results")).to_contain_text("Search finished")
+    tab.wait_for_function(
+        "[...document.querySelectorAll('script[src$=\".html.js\"]')].every((s) => s.contents)"
+    )
+
+
 def check_controls(site, tab):
     tab.goto((site / "notebooks/03_distillation.html").as_uri())
 
@@ -192,9 +201,9 @@ def check_controls(site, tab):
     height = "(pre, n) => (pre.textContent = 'x'.repeat(n), pre.offsetHeight)"
     assert code.evaluate(height, 100) == code.evaluate(height, 1), "a full line of code wraps"
 
-    tab.goto(f"{(site / 'search.html').as_uri()}?q=autoencoder")
+    search(site, tab, "autoencoder")
     expect(tab.locator("#search-results p.context").first).to_contain_text("utoencoder")
-    tab.goto(f"{(site / 'search.html').as_uri()}?q=Shapley")
+    search(site, tab, "Shapley")
     first_chapter = tab.locator("#search-results a[href^='notebooks/']").first
     expect(first_chapter).to_have_attribute("href", re.compile("07_trusted_explanations"))
 
