@@ -36,6 +36,8 @@ def test_the_wheel_carries_the_book_and_the_weights(tmp_path):
     wheels = [*tmp_path.glob("*.whl"), *tmp_path.glob("course/dist/*.whl")]
     ours, copy = ({n for n in zipfile.ZipFile(w).namelist() if n.endswith(".py")} for w in wheels)
     assert copy == ours
+    planned = subprocess.check_output(["make", "-n", "book"], cwd=tmp_path / "course", text=True)
+    assert "pip install" in planned and "swarmlens build" in planned
 
 
 def test_the_pins_meet_the_bounds_and_leave_a_mac_its_own_torch():
@@ -46,6 +48,7 @@ def test_the_pins_meet_the_bounds_and_leave_a_mac_its_own_torch():
     for name, pin in pins.items():
         assert all(exact.version in bounds[name] for exact in pin.specifier), name
     assert not pins["torch"].marker.evaluate({"sys_platform": "darwin"})
+    assert "1.14.1" not in bounds["scipy"]  # with it, a graph's plot crashes
 
 
 def test_a_sweep_loads_no_plots_and_no_grammar_that_it_does_not_use(tmp_path):
