@@ -235,7 +235,7 @@ lines = {"a random walk": ax.axhline(0.5, color=MUTED, linestyle=":")}
 for name, colour in [("suspect", PALETTE[3]), ("control", PALETTE[0])]:
     (lines[f"the {name}"],) = ax.plot(predicted[name], color=colour, linewidth=1)
     ax.plot(won[name], "o", color=colour)
-name_lines(ax, list(lines.values()), list(lines))
+name_lines(ax, lines)
 ax.set(xlabel="share of episodes with the lamp at the food", ylabel="share won")
 page.figure(
     figure,

@@ -112,8 +112,15 @@ def counterfactual(
     start, rows = schema.encode(state), rows[:: -(-len(rows) // ROWS)]
     if len(start) != 1:
         raise ValueError(f"state must be one state, not {len(start)}; pass one row")
-    settings: dict[str, Any] = {"output": output, "dimension": dimension, "mask": mask}
-    policy = as_policy(model, schema, rows, action_names=action_names, **settings)
+    policy = as_policy(
+        model,
+        schema,
+        rows,
+        output=output,
+        dimension=dimension,
+        mask=mask,
+        action_names=action_names,
+    )
     allowed = policy.masks(state)
     if policy.continuous:
         margin = _amount_margin(policy, start, action, rows)

@@ -67,8 +67,15 @@ def surrogate_tree(
     if (infinite := np.isinf(matrix).any(axis=0)).any():
         raise ValueError(f"column {listed(schema.names[infinite])} holds infinity; clip it")
     model = opened(model)
-    settings: dict[str, Any] = {"output": output, "dimension": dimension, "mask": mask}
-    policy = as_policy(model, schema, matrix, action_names=action_names, **settings)
+    policy = as_policy(
+        model,
+        schema,
+        matrix,
+        output=output,
+        dimension=dimension,
+        mask=mask,
+        action_names=action_names,
+    )
     if episodes is None and isinstance(states, Log):
         episodes = states.episode_codes[states.trajectory]
     test, masks = _held_out(len(matrix), episodes, seed), policy.masks(states)
@@ -79,8 +86,9 @@ def surrogate_tree(
         masking = masks is not None or schema.log is None  # as the log was played
         with Arena(env, GAMES, names) as arena:
             play = partial(arena.returns, greedy=True, masking=masking, mask=mask)
-            # Some models play best by their likeliest actions, and others then stall.
-            greedy, sampled = (play(model, seed, output=output, greedy=g) for g in (True, False))
+            greedy = sampled = play(model, seed, output=output)
+            if policy.output == "probability":  # some such models stall unless they sample
+                sampled = play(model, seed, output=output, greedy=False)
             sampling = bool(sampled.mean() > greedy.mean())
             goal = sampled if sampling else greedy
             first = _labelled(policy, matrix, masks, ~test)
@@ -111,21 +119,28 @@ def _dagger(
         met, masks = visits.gathered()
         met = teacher.schema.encode(visits.policy.schema.frame(met))
         dataset.append(_labelled(teacher, met, masks, rng.permutation(len(met))[:ADDED]))
-        states, decisions, scores = map(np.concatenate, zip(*dataset, strict=True))
-        weights = np.ones(len(states))
-        # A small tree cannot copy everything, so every other one may neglect the close calls.
-        if scores.size and number % 2:
-            second, first_choice = np.sort(scores, axis=1)[:, -2:].T
-            weights = np.nan_to_num(first_choice - second, posinf=1) + 1e-9
-        elif scores.size and sampling:
-            decisions, weights = _raised(scores, first[2].mean(axis=0))
-        if not teacher.continuous:  # a rare action may be the one that wins, so each counts alike
-            action = np.unique(decisions, axis=0, return_inverse=True)[1]
-            weights = weights / np.bincount(action)[action]
-        # Whole weights add up exactly, so the model's rounding cannot break a tie between splits.
-        weights = np.ceil(100 * weights / weights.mean())
+        states, decisions, weights = _weighed(teacher, dataset, sampling, number)
         tree = _fit(teacher, states, decisions, tree.estimator.max_depth, weights)
     return best[1] if teacher.continuous else replace(best[1], score_kind="ranks")
+
+
+def _weighed(
+    teacher: Policy, dataset: list[Labelled], sampling: bool, number: int
+) -> tuple[Matrix, np.ndarray, np.ndarray]:
+    """The states, labels and weights for one round's tree. The teacher's own states come first."""
+    states, decisions, scores = map(np.concatenate, zip(*dataset, strict=True))
+    weights = np.ones(len(states))
+    # A small tree cannot copy everything, so every other one may neglect the close calls.
+    if scores.size and number % 2:
+        second, best = np.sort(scores, axis=1)[:, -2:].T
+        weights = np.nan_to_num(best - second, posinf=1) + 1e-9
+    elif scores.size and sampling:
+        decisions, weights = _raised(scores, usual=dataset[0][2].mean(axis=0))
+    if not teacher.continuous:  # a rare action may be the one that wins, so each counts alike
+        action = np.unique(decisions, axis=0, return_inverse=True)[1]
+        weights = weights / np.bincount(action)[action]
+    # Whole weights add up exactly, so the model's rounding cannot break a tie between splits.
+    return states, decisions, np.ceil(100 * weights / weights.mean())
 
 
 def _labelled(teacher: Policy, states: Matrix, masks: Any, rows: Any) -> Labelled:

@@ -30,20 +30,19 @@ def join_alike(
         for seen, unseen in (inside & half, inside & ~half), (inside & ~half, inside & half):
             if seen.sum() >= 5 and unseen.any():
                 finder = NearestNeighbors(n_neighbors=5).fit(situations[seen, :width])
-                votes[unseen] = taken[seen][finder.kneighbors(situations[unseen, :width])[1]].mean(
-                    1
-                )
+                nearest = finder.kneighbors(situations[unseen, :width], return_distance=False)
+                votes[unseen] = taken[seen][nearest].mean(axis=1)
         return votes
 
     joined, state = np.arange(group.max() + 1), len(features.columns)
     for pair in nearest_pairs(points, group):
         a, b = (tuple(np.flatnonzero(joined == joined[each])) for each in pair)
+        if a == b:  # already joined
+            continue
         blind = sum(taken[np.isin(group[sample], side)].sum(axis=0).max() for side in (a, b))
         votes = vote(a, state) + vote(b, state)
         right, steps = _right(votes, taken).sum(), np.isin(group[sample], a + b).sum()
-        follows = (
-            a != b and right - blind > (steps - blind) / 3
-        )  # a third of a blind guess's errors
+        follows = right - blind > (steps - blind) / 3  # a third of a blind guess's errors
         if follows and not any(
             _better(vote(a, width) + vote(b, width), vote(a + b, width), taken)
             for width in (state, state + 2)

@@ -125,9 +125,8 @@ class Space:
         real = (total - luck * (1 + 3 * np.sqrt(2 / freedom))) / typical
         least = np.maximum(share * strict / typical, 1e-6 * abs(usual))  # 1 step, or rounding
         kept = real > least**2
-        if (
-            strict
-        ):  # Rates of rare actions mislead, so ask the counts. A relation uses a step twice.
+        if strict:
+            # Rates of rare actions mislead, so ask the counts. A relation uses a step twice.
             excess = squares - luck * (1 + relation) * met
             kept &= ~share | (excess.sum(axis=0) > 2 * np.linalg.norm(excess, axis=0))
         self.kept, self.usual, self.real = columns[kept], usual[kept], real[kept]

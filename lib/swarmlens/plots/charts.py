@@ -80,7 +80,7 @@ def lines(
             ax.fill_between(frame.index, y - spread, y + spread, color=colour, alpha=0.2, lw=0)
     if mark:
         named[literal(mark[0])] = ax.axhline(mark[1], color=MUTED, linestyle=":")
-    labels.name_lines(ax, list(named.values()), list(named))
+    labels.name_lines(ax, named)
     if pd.api.types.is_numeric_dtype(frame.index):
         ax.locator_params(axis="x", nbins=6, integer=frame.index.dtype.kind in "iu")
     ax.set(xlabel=xlabel, ylabel=ylabel)

@@ -1,7 +1,7 @@
 """Names written beside what they name, in its colour."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -23,14 +23,14 @@ def write(ax: Any, name: str, place: Any, colour: Any, **options: Any) -> None:
     ax.annotate(name, place, color=shade, path_effects=halo, **look | options)
 
 
-def name_lines(ax: Any, lines: Sequence[Line2D], names: Sequence[str]) -> None:
+def name_lines(ax: Any, lines: Mapping[str, Line2D]) -> None:
     """Name each line at its right-hand end."""
     ends = []
-    for line, name in zip(lines, names, strict=True):
+    for name, line in lines.items():
         points = np.asarray(line.get_xydata())
         if len(points := points[np.isfinite(points).all(axis=1)]):
-            ends.append((line, name, points[points[:, 0].argmax()]))
-    ends = [(line, textwrap.fill(name, 14, break_long_words=False), xy) for line, name, xy in ends]
+            wrapped = textwrap.fill(name, 14, break_long_words=False)
+            ends.append((line, wrapped, points[points[:, 0].argmax()]))
     rows = np.array([name.count("\n") + 1 for _, name, _ in ends])
     for i, (line, name, end) in enumerate(ends):
         look = {"xycoords": line.get_transform(), "annotation_clip": False, "xytext": (0, 0)}
