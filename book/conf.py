@@ -28,6 +28,7 @@ myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
 add_module_names = False  # a heading gives the name that users type
+autodoc_mock_imports = ["stable_baselines3"]  # optional, but `load_model` is always documented
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True

@@ -11,7 +11,8 @@ from swarmlens.book.runs import PRESETS, TIMEOUT, start_quickly
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    start_quickly()
+    if arguments is None:  # the process is ours, and not a caller's
+        start_quickly()
     try:
         return options.command(options)
     except (ValueError, OSError) as error:

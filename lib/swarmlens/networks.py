@@ -5,9 +5,10 @@ from functools import partial
 from itertools import pairwise
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 RELU = partial(nn.ReLU, inplace=True)
+MANY_ROWS = 512  # with fewer, handing a batch to oneDNN costs more than it saves
 
 
 def mlp(
@@ -29,3 +30,10 @@ def mlp(
         nn.init.zeros_(layer.bias)
         network.extend([layer] if last else [layer, activation()])
     return network
+
+
+def forward(network: nn.Module, rows: Tensor) -> Tensor:
+    """``network(rows)`` through oneDNN, which multiplies twice as fast on AMD's processors."""
+    if len(rows) < MANY_ROWS or not torch.backends.mkldnn.is_available():
+        return network(rows)
+    return network(rows.to_mkldnn()).to_dense()

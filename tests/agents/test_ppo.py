@@ -6,10 +6,12 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from stable_baselines3.common.buffers import RolloutBuffer
 
+from swarmlens.agents.distill import distill
 from swarmlens.agents.ppo import PPO, Batch, Settings, advantages, ppo_loss, train
 from swarmlens.book.chen.agents import QUICK_SETTINGS
 from swarmlens.games import raid
 from swarmlens.games.raid.env import RaidVectorEnv
+from swarmlens.networks import MANY_ROWS, forward, mlp
 
 
 def test_the_loss_by_hand():
@@ -96,6 +98,28 @@ def test_a_seed_fixes_the_result():
     assert (a.agent.weights[0] == b.agent.weights[0]).all()
     assert a.episodes.equals(b.episodes)
     assert not a.episodes.equals(c.episodes)
+
+
+def test_the_thread_count_does_not_change_the_result():
+    threads, agents = torch.get_num_threads(), []
+    for count in (1, 3):
+        torch.set_num_threads(count)
+        teacher = train(RaidVectorEnv(64), games=1).agent
+        log = raid.play(teacher, 20)
+        student = distill(log.states, teacher(log.states).argmax(axis=1), 8, epochs=1).agent
+        agents.append(np.hstack([teacher.weights[0], student.weights[0]]))
+    torch.set_num_threads(threads)
+    assert np.array_equal(*agents)
+
+
+def test_a_large_batch_has_the_values_and_gradients_of_plain_torch():
+    generator = torch.Generator().manual_seed(0)
+    network, rows = mlp([7, 16, 3], generator), torch.randn(MANY_ROWS, 7, generator=generator)
+    ours, plain = (
+        [result, *torch.autograd.grad(result.square().mean(), network.parameters())]
+        for result in (forward(network, rows), network(rows))
+    )
+    torch.testing.assert_close(ours, plain)
 
 
 def test_bad_input():

@@ -15,6 +15,7 @@ from swarmlens.arrays import Integers
 from swarmlens.checks import check_whole
 from swarmlens.networks import mlp
 from swarmlens.progress import progress
+from swarmlens.threads import one_thread
 from swarmlens.trajectories.log import Log
 
 WAIT = 0
@@ -45,6 +46,7 @@ class Student:
     losses: pd.DataFrame
 
 
+@one_thread()
 def distill(
     states: pd.DataFrame,
     labels: Integers,

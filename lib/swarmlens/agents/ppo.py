@@ -14,9 +14,10 @@ from swarmlens.agents.agent import Agent, input_scaling
 from swarmlens.agents.experience import Experience
 from swarmlens.arrays import Booleans, Reals, Singles
 from swarmlens.checks import check_whole
-from swarmlens.networks import mlp
+from swarmlens.networks import forward, mlp
 from swarmlens.policy.choice import draw
 from swarmlens.progress import progress
+from swarmlens.threads import one_thread
 
 BARRED = -1e4  # the logit of a masked action: its probability is exactly 0, and its log finite
 
@@ -113,17 +114,18 @@ class PPO:
 
     def log_policy(self, states: Tensor, allowed: Tensor) -> Tensor:
         """The log of each action's probability in each scaled state."""
-        return torch.where(allowed, self.actor(states), BARRED).log_softmax(dim=1)
+        return torch.where(allowed, forward(self.actor, states), BARRED).log_softmax(dim=1)
 
     @torch.no_grad()
     def value(self, states: Singles) -> Singles:
         """The critic's estimate for each state."""
-        return self.critic(self.scaled(states))[:, 0].numpy()
+        return forward(self.critic, self.scaled(states))[:, 0].numpy()
 
     @torch.no_grad()
     def collect(self) -> Batch:
         """Play a few steps of every env with the current policy, and judge each decision."""
-        s, play, rows = self.settings, self.play, []
+        s, play = self.settings, self.play
+        rows, seen = [], [play.states]
         for _ in range(s.steps):
             states, allowed = self.scaled(play.states), play.masks
             log_p = self.log_policy(states, torch.from_numpy(allowed)).numpy()
@@ -133,11 +135,13 @@ class PPO:
             if step.cut.any():  # stopped by a clock, not by the game: count what would follow
                 rewards[step.cut] += s.discount * self.value(step.cut_states)
             decisions = (states.numpy(), allowed, actions, log_p[np.arange(len(log_p)), actions])
-            rows.append((*decisions, self.critic(states)[:, 0], rewards, step.ended, step.real))
-        *columns, values, rewards, ended, real = map(np.stack, zip(*rows, strict=True))
-        and_next = np.vstack([values, self.value(play.states)])
-        gains = advantages(rewards, and_next, ended, s.discount, s.gae_lambda)
-        return Batch(*(torch.from_numpy(each[real]) for each in (*columns, gains, gains + values)))
+            rows.append((*decisions, rewards, step.ended, step.real))
+            seen.append(play.states)
+        *columns, rewards, ended, real = map(np.stack, zip(*rows, strict=True))
+        values = self.value(np.concatenate(seen)).reshape(len(seen), -1)
+        gains = advantages(rewards, values, ended, s.discount, s.gae_lambda)
+        returns = gains + values[:-1]
+        return Batch(*(torch.from_numpy(each[real]) for each in (*columns, gains, returns)))
 
     def minibatches(self, batch: Batch) -> list[Batch]:
         """The batch, shuffled and cut into equal parts of at most `batch_size`."""
@@ -151,7 +155,7 @@ class PPO:
         for _ in range(self.settings.epochs):
             for part in self.minibatches(batch):
                 log_p = self.log_policy(part.states, part.allowed)
-                values = self.critic(part.states)[:, 0]
+                values = forward(self.critic, part.states)[:, 0]
                 self.adam.zero_grad()
                 ppo_loss(log_p, values, part, self.settings).backward()
                 nn.utils.clip_grad_norm_(self.weights, self.settings.max_gradient)
@@ -170,6 +174,7 @@ class Training:
     episodes: pd.DataFrame
 
 
+@one_thread()
 def train(
     envs: VectorEnv[Any, Any, Any],
     settings: Settings = PAPER_SETTINGS,

@@ -1,7 +1,5 @@
 """The generative adversarial network with which Chen et al. draw LIME's neighbours."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,23 +11,13 @@ from torch.nn.functional import logsigmoid
 from swarmlens.checks import check_whole
 from swarmlens.explain.samplers import BackgroundStats, Gaussian
 from swarmlens.networks import mlp
+from swarmlens.threads import one_thread
 
 LATENT = 100  # random numbers behind each fake
 BATCH = 64
 COPIES = 4096
 LEAKY = partial(nn.LeakyReLU, 0.2)
 ADAM = partial(torch.optim.Adam, betas=(0.5, 0.999), fused=True)  # the usual momentum for GANs
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The thread count changes how sums are rounded, and training magnifies the difference."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +36,7 @@ class Gan:
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Fakes, in the units of the training data."""
-        with torch.no_grad(), _one_thread():
+        with torch.no_grad(), one_thread():
             fakes = self.generator(torch.tensor(rng.standard_normal((count, LATENT), np.float32)))
         return np.asarray(self.centre + self.spread * fakes.numpy())
 
@@ -62,7 +50,7 @@ class Gan:
         }
 
 
-@_one_thread()
+@one_thread()
 @torch.enable_grad()
 def train_gan(
     copies: np.ndarray, rng: np.random.Generator, iterations: int, rates: tuple[float, float]

@@ -5,10 +5,9 @@ import hashlib
 import inspect
 import json
 import os
-import sys
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from swarmlens.book.runs import archive, cache_folder
 from swarmlens.book.runs.sources import module_digest
+from swarmlens.threads import one_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -34,24 +34,13 @@ def cached(function: Callable[P, R]) -> Callable[P, R]:
         call.apply_defaults()
 
         def compute() -> R:
-            with _one_thread():
+            with one_thread(), threadpool_limits(1):
                 return function(*args, **kwargs)
 
         name = f"{function.__module__}.{function.__name__}"
         return remember(name, [source, dict(call.arguments)], compute)
 
     return wrapper
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The thread count changes how sums are rounded, and so what a network learns."""
-    with ExitStack() as undo:
-        if torch := sys.modules.get("torch"):
-            undo.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(1)
-        undo.enter_context(threadpool_limits(1))
-        yield
 
 
 def remember(
