@@ -217,8 +217,21 @@ def check_chapters(site, tab):
     answer = tab.locator("#the-five-lines .cell_output table").bounding_box()
     assert answer["x"] + answer["width"] <= PHONE["width"], "the first answer is whole on a phone"
 
+    tab.goto((site / "speed.html").as_uri())
+    headline = tab.locator("article table").first.bounding_box()
+    assert headline["x"] + headline["width"] <= PHONE["width"], "the results are in sight"
+
+    tab.goto((site / "notebooks/06_gan_sampling.html").as_uri())
+    said = tab.locator("p", has_text="the discriminator's accuracy is").locator("strong")
+    rates = tab.locator(".cell_output table", has_text="fresh noise")
+    assert rates.locator("td").first.text_content() == said.text_content(), "one GAN, one accuracy"
+    assert "G 0.00001" in rates.text_content()
+
     tab.goto((site / "notebooks/10_inverse_rl.html").as_uri())
     expect(tab.locator("#a-graph-to-solve-by-eye img").first).to_be_visible()
+
+    tab.goto((site / "notebooks/12_homogeneity.html").as_uri())
+    expect(tab.locator(".cell_output", has_text="Kim's Table 3").locator("img")).to_be_visible()
 
     tab.goto((site / "notebooks/14_reading_intent.html").as_uri())
     replay = tab.locator(".replay").first
