@@ -141,3 +141,11 @@ def test_the_raid_script_is_explained_by_its_inputs_alone():
     subject = raid_subject("script", 10, seed=0)
     runs = Explainer(raid.scripted, subject.background).explain_many(subject.states)
     assert np.flatnonzero(runs.weights.abs().sum()).tolist() == sorted(subject.truth)
+
+
+def test_errors_hold_for_many_skewed_features_with_few_samples_each():
+    rng = np.random.default_rng(0)
+    background, slopes = rng.pareto(2.5, (2000, 250)), rng.normal(size=250)
+    whys = Explainer(lambda s: s @ slopes, background, output="value").explain_many(background[:4])
+    truth = slopes * (background[:4] - background.mean(axis=0))
+    assert (abs(whys.weights - truth) > 3 * whys.stderr + 1e-6).to_numpy().mean() < 0.01

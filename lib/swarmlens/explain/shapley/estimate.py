@@ -10,6 +10,8 @@ from swarmlens.arrays import Floats, Integers
 from swarmlens.explain.shapley.background import Background
 
 ROUNDING = 1e-5  # an effect this much smaller than the largest is single-precision noise
+NEAR = 0.5  # how far from a sample's mean its line is trusted, in its standard deviations
+STRAIGHT = 0.99  # a line that explains this share of the variance is followed twice as far
 
 
 def rounded(values: Floats, scale: Floats | float) -> Floats:
@@ -68,13 +70,16 @@ def average(background: Background, feature: Integers, row: Integers, effect: Fl
         return (np.add.reduceat(values, starts, axis=-1) / counts).repeat(counts, axis=-1)
 
     # Fit a line to effect against offset, and read it at 0, the offset's true mean. That takes out
-    # the luck of drawing high or low values. A line that must reach far outside the sample is flat.
+    # the luck of drawing high or low values. If 0 is far from the sample, go only part of the way.
     offset = background.offsets[row, feature]
-    drift, n = mean(offset), counts.repeat(counts)
-    x, level = offset - drift, mean(y)
+    centre, n = mean(offset), counts.repeat(counts)
+    x, level = offset - centre, mean(y)
     spread = mean(x * x)
-    inverse = np.divide(1, spread, out=np.zeros_like(x), where=spread > drift**2 + 1e-12)
-    slope = mean(x * y) * inverse
+    inverse = np.divide(1, spread, out=np.zeros_like(x), where=spread > 1e-12)
+    slope, near = mean(x * y) * inverse, NEAR * np.sqrt(spread)
+    straight = (slope**2).sum(axis=0) * spread > STRAIGHT * mean(((y - level) ** 2).sum(axis=0))
+    reach = np.where(straight, 2 * near, near)
+    drift = centre.clip(-reach, reach)
     found = level[:, starts] - slope[:, starts] * drift[starts]
     weights[feature[starts]] = rounded(found, np.abs(slope[:, starts])).T
 
@@ -85,4 +90,7 @@ def average(background: Background, feature: Integers, row: Integers, effect: Fl
     # The rows were drawn evenly, so only the differences between neighbours are left to luck.
     previous = np.arange(len(feature)) - 1
     previous[starts] += counts
-    return Estimate(weights, feature, (residuals - residuals.take(previous, axis=1)).T / 2**0.5)
+    errors = (residuals - residuals.take(previous, axis=1)) / 2**0.5
+    # Further off, the true curve may go on or level off: the error allows for either.
+    doubt = slope[:, starts] * (centre - centre.clip(-near, near))[starts] / 2
+    return Estimate(weights, np.append(feature, feature[starts]), np.hstack([errors, doubt]).T)
