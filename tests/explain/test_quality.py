@@ -45,6 +45,24 @@ def test_fidelity_tells_true_weights_from_false():
     assert quality.fidelity(explainer, state, np.zeros(4)) == 0
 
 
+@pytest.mark.parametrize(
+    ("options", "action"),
+    [
+        ({"output": "action"}, None),
+        ({"output": "action"}, 1),
+        ({"output": "q", "mask": lambda s: np.tile([True, False], (len(s), 1))}, None),
+        ({"output": "q"}, 0),
+    ],
+)
+def test_the_output_that_was_explained_is_the_one_judged(options, action):
+    states = np.random.default_rng(0).normal(size=(50, 4))
+    explainer = Explainer(lambda s: s[:, :2] + [0, 10], states, **options)
+    weights = explainer.explain(states[0], action=action).weights
+    assert quality.fidelity(explainer, states[0], weights, action=action) == pytest.approx(1)
+    curve = quality.deletion_curve(explainer, states[0], weights, action=action)
+    assert curve[0] - curve[-1] == pytest.approx(weights.sum())
+
+
 def test_lime_and_the_default_give_a_linear_model_the_same_contributions():
     background, state = np.random.default_rng(0).uniform(-0.2, 0.2, (200, 4)), np.full(4, 0.1)
     for method in ("shapley", "lime"):

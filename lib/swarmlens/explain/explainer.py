@@ -1,6 +1,6 @@
 """Explain a model's decisions: the one entry point to every local method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -124,6 +124,12 @@ class Explainer:
         found = stakes(self.policy, self.schema.encode(states), self.policy.masks(states))
         return Episode(whys, log, found.set_axis(pd.Index(played, name="step")))
 
+    def score(self, state: Any, action: Any = None) -> Callable[[Matrix], Floats]:
+        """The output that `explain` accounts for, as a function of encoded variants of a state."""
+        row, allowed = self.schema.encode(state)[0], self.policy.masks(state)
+        place = self._place(action, row, allowed, self.policy(row[None], allowed)[0])
+        return lambda rows: self.policy(rows, allowed)[:, place]
+
     @cached_property
     def reference(self) -> BackgroundStats:
         """The background with its statistics, as LIME's samplers take it."""
@@ -141,9 +147,7 @@ class Explainer:
         self, row: Matrix, allowed: Booleans | None, action: Any, versus: Any, seed: int
     ) -> Explanation:
         outputs, rng = self.policy(row[None], allowed)[0], seeded(seed)
-        if action is None:
-            action = self.actions[self._preferred(row, allowed, outputs)]
-        contrast = self._contrast(action, versus)
+        contrast = self._contrast(self._place(action, row, allowed, outputs), versus)
         usual, estimate = self._prepared(None if allowed is None else allowed.tobytes())
         if estimate is None:
             details, stderr = self._lime(row, allowed, contrast, rng)
@@ -169,16 +173,19 @@ class Explainer:
             details=details,
         )
 
-    def _preferred(self, row: Matrix, allowed: Booleans | None, outputs: Floats) -> int:
-        """The best choice in the first part of the action. A barred action's Q-value may lead."""
+    def _place(self, action: Any, row: Matrix, allowed: Booleans | None, outputs: Floats) -> int:
+        """The output to explain: by default, the best choice in the first part of the action."""
+        if action is not None:
+            return position(self.names, action, "action")
+        # A barred action's Q-value may lead.
         if self.policy.output == "q" or (len(self.policy.parts) > 1 and not self.policy.continuous):
             return int(self.policy.decide(row[None], allowed)[0, 0])
         return 0 if self.policy.continuous else int(outputs.argmax())
 
-    def _contrast(self, action: Any, versus: Any) -> Floats:
+    def _contrast(self, place: int, versus: Any) -> Floats:
         """The vector that turns a row of the model's outputs into the score being explained."""
         vector = np.zeros(len(self.actions))
-        vector[position(self.names, action, "action")] += 1
+        vector[place] += 1
         if versus is not None:
             vector[position(self.names, versus, "versus")] -= 1
         if not vector.any():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from collections.abc import Set as AbstractSet
-from functools import partial
 from math import comb
 from typing import TYPE_CHECKING, Any
 
@@ -77,16 +76,20 @@ def contributions(explainer: Explainer, state: Any, why: Explanation) -> Floats:
     return np.asarray(weights * distance / np.where(reference.scale > 0, reference.scale, 1))
 
 
-def deletion_curve(explainer: Explainer, state: Any, weights: ArrayLike, steps: int = 10) -> Floats:
-    """The chosen action's probability with none, one, two... of its best supporters deleted."""
+def deletion_curve(
+    explainer: Explainer, state: Any, weights: ArrayLike, steps: int = 10, action: Any = None
+) -> Floats:
+    """The action's probability with none, one, two... of its best supporters deleted."""
     rank = np.argsort(np.argsort(-np.asarray(weights), kind="stable"))
     deleted = rank < np.arange(min(steps, len(rank)) + 1)[:, None]
-    return _without(explainer, state, deleted)
+    return _without(explainer, state, deleted, action)
 
 
-def deletion_score(explainer: Explainer, state: Any, weights: ArrayLike, steps: int = 10) -> float:
+def deletion_score(
+    explainer: Explainer, state: Any, weights: ArrayLike, steps: int = 10, action: Any = None
+) -> float:
     """The mean fall along the deletion curve. Higher is better."""
-    return mean_fall(deletion_curve(explainer, state, weights, steps))
+    return mean_fall(deletion_curve(explainer, state, weights, steps, action))
 
 
 def mean_fall(curve: Floats) -> float:
@@ -95,24 +98,27 @@ def mean_fall(curve: Floats) -> float:
 
 
 def fidelity(
-    explainer: Explainer, state: Any, weights: ArrayLike, trials: int = 40, seed: int = 0
+    explainer: Explainer,
+    state: Any,
+    weights: ArrayLike,
+    trials: int = 40,
+    seed: int = 0,
+    action: Any = None,
 ) -> float:
     """How well the weights foresee deletions that no method has seen, as a correlation.
 
     Each trial deletes a random half of the features, and compares the sum of their weights with
-    the fall in the chosen action's probability.
+    the fall in the action's probability.
     """
     weights = np.asarray(weights)
     deleted = np.random.default_rng([seed, 1]).random((trials, len(weights))) < 0.5
-    foreseen, fall = deleted @ weights, -_without(explainer, state, deleted)
+    foreseen, fall = deleted @ weights, -_without(explainer, state, deleted, action)
     return float(np.corrcoef(foreseen, fall)[0, 1]) if np.ptp(foreseen) and np.ptp(fall) else 0.0
 
 
-def _without(explainer: Explainer, state: Any, deleted: Booleans) -> Floats:
-    """The chosen action's mean probability with each set of features taken from the background."""
+def _without(explainer: Explainer, state: Any, deleted: Booleans, action: Any) -> Floats:
+    """The action's mean probability with each set of features taken from the background."""
     row, background = explainer.schema.encode(state), explainer.background
-    outputs = partial(explainer.policy, allowed=explainer.policy.masks(state))
-    action = outputs(row)[0].argmax()
     others = background[np.random.default_rng([0, 1]).permutation(len(background))[:ROWS]]
-    masks = deleted[:, explainer.groups.of_column]
-    return np.array([outputs(np.where(m, others, row))[:, action].mean() for m in masks])
+    score, masks = explainer.score(state, action), deleted[:, explainer.groups.of_column]
+    return np.array([score(np.where(mask, others, row)).mean() for mask in masks])
