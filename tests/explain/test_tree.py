@@ -123,6 +123,23 @@ def test_a_tree_that_copies_the_effect_of_an_action_is_mended_by_playing():
     )
 
 
+def test_the_returns_come_from_starts_that_the_tree_never_learned_from():
+    starts = []
+
+    class Watched(Lever):
+        def reset(self, *, seed=None, options=None):
+            starts.append(seed)
+            return super().reset()
+
+    def holder(states):
+        return np.eye(2)[states.max(axis=1)]
+
+    log = sl.record(Watched, holder, 30)
+    surrogate_tree(holder, log, 1, env=Watched, rounds=0)
+    taught, tested = starts[-60:-30], starts[-30:]
+    assert len({*log.labels["seed"], *taught, *tested}) == 90
+
+
 def test_a_tree_takes_the_action_that_its_teacher_only_ever_samples():
     def hesitant(states):
         pull = 0.4 * states.max(axis=1)

@@ -122,7 +122,8 @@ def test_every_entry_point_reads_the_model_as_it_plays(kind):
     tree = sl.surrogate_tree(model, states, depth=20, env=env, rounds=0)
     copied = tree(log.states) if continuous else tree(log.states).argmax(axis=1)
     assert np.isclose(copied, decide(states), atol=1e-4).mean() >= 0.75  # all that it was taught
-    ways = [sl.record(env, model, 30, greedy=way).labels["return"] for way in (True, False)]
+    fresh = int(np.random.default_rng(0).integers(2**31))  # the seed of the tree's test
+    ways = [sl.record(env, model, 30, fresh, greedy=way).labels["return"] for way in (True, False)]
     np.testing.assert_allclose(tree.returns["model"], max(ways, key=np.mean), atol=1e-4)
 
     lost = sl.return_importance(env, model, 12, greedy=True)

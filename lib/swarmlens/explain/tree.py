@@ -84,16 +84,17 @@ def surrogate_tree(
     if env is not None:
         names = None if schema.interface is None else schema.interface.features
         masking = masks is not None or schema.log is None  # as the log was played
+        fresh = int(seeded(seed).integers(2**31))  # the log may well have been played from `seed`
         with Arena(env, GAMES, names) as arena:
             play = partial(arena.returns, greedy=True, masking=masking, mask=mask)
-            greedy = sampled = play(model, seed, output=output)
+            greedy = sampled = play(model, fresh, output=output)
             if policy.output == "probability":  # some such models stall unless they sample
-                sampled = play(model, seed, output=output, greedy=False)
+                sampled = play(model, fresh, output=output, greedy=False)
             sampling = bool(sampled.mean() > greedy.mean())
             goal = sampled if sampling else greedy
             first = _labelled(policy, matrix, masks, ~test)
             tree = _dagger(policy, tree, first, play, goal.mean(), sampling, seed, rounds)
-            returns = {"tree": play(tree, seed), "model": goal}
+            returns = {"tree": play(tree, fresh), "model": goal}
         tree = replace(tree, returns=pd.DataFrame(returns))
     return _judged(tree, policy, matrix, decisions, masks, test)
 
