@@ -161,6 +161,9 @@ def test_cells_are_read_as_meant(column, cells, options, expected):
         (["1", "2", "oops", "1"], {}, "'oops' in line 4 among numbers"),
         (["12%", "5%"], {}, "with a unit"),
         (["1.5 kg", "2.5 kg"], {}, "with a unit"),
+        (["1.5 kg", "2 kg"], {}, "with a unit"),
+        (["2 m/s²", "9,8 m/s²"], {}, "with a unit"),
+        ([f"{n}ms" for n in range(30)], {}, "with a unit"),
         (["(1.5)", "(2.5)", "3"], {}, "brackets"),
         (["1/2/2024", "3/4/2024"], {"role": "time"}, "day or month first"),
     ],
@@ -168,6 +171,13 @@ def test_cells_are_read_as_meant(column, cells, options, expected):
 def test_doubtful_cells_are_refused(column, cells, options, message):
     with pytest.raises(ValueError, match=message):
         column(cells, **options)
+
+
+@pytest.mark.parametrize(
+    "cells", [["2 pair", "1 pair"], [n + s for n in "2345678" for s in "HSDC"]]
+)
+def test_names_that_start_with_a_number_are_categories(column, cells):
+    assert list(column(cells)) == cells
 
 
 @pytest.mark.parametrize("role", ["state", "action", "labels"])

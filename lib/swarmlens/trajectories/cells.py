@@ -23,7 +23,8 @@ WHOLE = r"0|-?[1-9]\d{0,17}|[1-8]\d{18}"  # small enough for 64 bits
 MISSING = r"(?i)^(#?n/?a|<na>|nan|null|\?)$"
 PLAIN = r"-?\d+([{}]\d+)?([eE][-+]?\d+)?"  # with a place for the decimal mark
 PADDED = r"^[+-]?0[0-9xX]"  # 007 is a name, not seven
-DECORATED = r"^([-+(]?([$€£¥] ?-?[\d., ]+|[\d.,]+\D?[%$€£¥)-])\)?|-?\d+[.,]\d+ ?[\pL°/]+)$"
+DECORATED = r"^[-+(]?([$€£¥] ?-?[\d., ]+|[\d.,]+\D?[%$€£¥)-])\)?$"
+WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°][\pL\pN°/^]*$"
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 SPACERS = " \xa0\u2009\u202f'’"
 TRUTH = {"true": True, "false": False}
@@ -177,7 +178,7 @@ def as_measure(cells: Cells, mark: str) -> Any:
     stray = words & ~cells.match(f"{MISSING}|^none$", words)
     if not words.any() or (numeric.any() and not stray.any()):
         return values.take(cells.codes)
-    if stray.any() and (cells.match(DECORATED, stray) == stray).all():
+    if stray.any() and _are_amounts(cells, stray):
         cells.refuse(
             stray, ", a number with a unit or brackets: format the column as plain numbers"
         )
@@ -188,6 +189,17 @@ def as_measure(cells: Cells, mark: str) -> Any:
             stray, " among numbers: mend or empty the cell, or pass a DataFrame to keep it as text"
         )
     return _as_text(cells)
+
+
+def _are_amounts(cells: Cells, words: Booleans) -> bool:
+    """Whether these are all numbers with a sign or a unit. A few like "2 pair" are categories."""
+    signed, united = cells.match(DECORATED, words), cells.match(WITH_UNIT, words)
+    if (words & ~signed & ~united).any():
+        return False
+    if signed.any() or cells.match(r"\d[.,]\d", united).any():
+        return True
+    units = pc.utf8_ltrim(cells.text.filter(united), "+-0123456789 ").unique()
+    return len(units) == 1 and united.sum() > FEW
 
 
 def _proven_mark(cells: Cells, comma: bool) -> str | None:
