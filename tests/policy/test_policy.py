@@ -18,6 +18,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
+import swarmlens as sl
 from swarmlens.policy import BATCH_VALUES, as_policy
 from swarmlens.policy.schema import tabulate
 
@@ -282,3 +283,17 @@ def test_too_few_columns_for_an_estimator_are_named():
     model = LogisticRegression().fit(pd.DataFrame(STATES, columns=list("abcd")), STATES[:, 0] > 0)
     with pytest.raises(ValueError, match="takes 4 columns"):
         outputs(model, STATES[:, :3])
+
+
+def test_the_advice_on_action_numbers_works():
+    def pusher(states):
+        return (states[:, 2] > 0) * 1
+
+    log = sl.record("CartPole-v1", pusher, 2, output="choice")
+    for output in (None, "choice"):
+        with pytest.raises(
+            ValueError, match=r"output='choice', and states in a log that sl\.record"
+        ):
+            sl.Explainer(pusher, log.states.to_numpy(), output=output)
+    why = sl.Explainer(pusher, log, output="choice").explain(log.states.iloc[0])
+    assert list(why.top(1)) == ["pole_angle"]

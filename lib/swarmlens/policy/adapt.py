@@ -20,6 +20,7 @@ from swarmlens.policy.spaces import Space, choices, slices
 
 PROBE_ROWS, PROBE_VALUES = 512, 2**15  # the most that a model is tried on, to settle its reading
 KINDS = ("probability", "choice", "q", "value", "action")
+LABELS_NEED = "Action numbers need output='choice', and states in a log that sl.record made"
 
 
 def as_policy(
@@ -138,6 +139,8 @@ def _kind(
     if space is not None and not bits and width == len(choices(space)) and not (sample() % 1).any():
         return "labels"
     if width == 1 and not bits and reading.usual != "bits" and output != "probability":
+        if output == "choice":
+            raise ValueError(f"the model gives one number for a state. {LABELS_NEED}")
         raise ValueError(
             "the model gives one number for a state; pass output='value' for a critic or "
             "output='action' for an actor, or end it in a sigmoid if it is the odds of action 1"
@@ -181,7 +184,8 @@ def _by_action(
         if found.shape[1] == 1 < sizes[0]:
             raise ValueError(
                 "the model gave one number for each state; return action probabilities instead "
-                "of labels, or pass output='choice', 'value' or 'action' to say what it is"
+                "of labels, or pass output='value' or 'action' to say what it is. "
+                f"{LABELS_NEED}"
             )
         if found.shape[1] != sum(sizes):
             raise ValueError(
