@@ -24,6 +24,7 @@ exclude_patterns = ["contents.md", "handout.md", "**/.ipynb_checkpoints"]
 nb_execution_mode = "off"  # papermill has already run the chapters
 nb_render_markdown_format = "myst"
 nb_merge_streams = True
+nb_code_prompt_show, nb_code_prompt_hide = "Show the code", "Hide the code"
 myst_enable_extensions = ["dollarmath"]
 myst_dmath_double_inline = True
 myst_heading_anchors = 3
@@ -54,8 +55,10 @@ def mathml(latex, display):
     latex = re.sub(r"\\[bB]igg?[lr]?\b", "", latex)
     latex = re.sub(r"\\(arg|cos|exp|ln|log|sin|tanh?)(?![a-zA-Z])", r"\\operatorname{\1}", latex)
     root = fromstring(convert(latex, xmlns="", display=display))
+    for sign in root.iter("mi"):
+        sign.tag = "mo" if sign.text == "±" else "mi"
     for sign in root.iter("mo"):
-        if sign.text == "‖" and "fence" not in sign.attrib:
+        if sign.text in ("|", "‖") and "fence" not in sign.attrib:
             sign.attrib.update(stretchy="false", lspace="0", rspace="0")
     for raised in root.iter("msup"):
         if raised[1].text == "′":  # a prime is drawn raised already

@@ -133,7 +133,7 @@ page.show(ppo.ppo_loss)
 
 # %% [markdown]
 # Torch's `backward` finds the gradient of that loss. The update takes one Adam step for each
-# shuffled part of the batch.
+# shuffled part of the batch. (`forward(critic, states)` is a quicker `critic(states)`.)
 
 # %%
 page.show(ppo.PPO.update)

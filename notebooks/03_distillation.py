@@ -293,9 +293,9 @@ page.record(
 #
 # ## Watching it play
 #
-# swarmlens ships the teacher and the student of this recipe at seed 0, and the following chapters
-# explain that student. The replay below is a preview. Drag the slider: each frame is an order, and
-# the bars show the features that count most for it, and against it.
+# swarmlens ships the teacher and the student from one run of this recipe, and the following
+# chapters explain that student. The replay below is a preview. Drag the slider: each frame is an
+# order, and the bars show the features that count most for it, and against it.
 
 # %%
 tidy = raid.load_agent("distilled")

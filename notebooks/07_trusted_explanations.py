@@ -294,6 +294,7 @@ figure = charts.lines(
     tails.where(tails > 0), "standard errors from the truth", "share of weights further off"
 )
 figure.axes[0].set_yscale("log")
+figure.axes[0].texts[0].set(ha="right", va="top")  # this line may end early, under the others
 page.figure(
     figure,
     "How often a weight misses by more than so many standard errors. A line above the"

@@ -47,6 +47,14 @@ function markFirstColumn(table) {
   }
 }
 
+// A line may otherwise break between a formula and the full stop after it.
+function keepPunctuation(formula) {
+  const after = formula.nextSibling;
+  if (!/^[.,:;?)]/.test(after?.nodeValue ?? "")) return;
+  after.splitText(1);
+  wrap(formula, make("span", { className: "unbroken" })).append(after);
+}
+
 function cueScrolling(box) {
   const cue = make("div", { className: "scroll-cue", textContent: "scroll sideways →", ariaHidden: "true" });
   const update = () => {
@@ -74,6 +82,7 @@ function enlargeOnClick(image) {
 document.addEventListener("DOMContentLoaded", () => {
   const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
   each("a.btn-download-source-button", saveOnClick);
+  each("article math[display=inline]", keepPunctuation);
   each("article table.dataframe", mergeHeaders);
   each("article table", markFirstColumn);
   each("article tbody :is(td, th)", (cell) => cell.classList.toggle("wordy", cell.textContent.length > 18));

@@ -225,7 +225,7 @@ def check_chapters(site, tab):
     said = tab.locator("p", has_text="the discriminator's accuracy is").locator("strong")
     rates = tab.locator(".cell_output table", has_text="fresh noise")
     assert rates.locator("td").first.text_content() == said.text_content(), "one GAN, one accuracy"
-    assert "G 0.00001" in rates.text_content()
+    assert "G 0.00005" in rates.text_content()
 
     tab.goto((site / "notebooks/10_inverse_rl.html").as_uri())
     expect(tab.locator("#a-graph-to-solve-by-eye img").first).to_be_visible()

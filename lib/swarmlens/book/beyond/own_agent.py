@@ -13,7 +13,7 @@ def train_example(env_id: str, preset: str, seed: int) -> Agent:
     It is never cached: an id does not say which code is registered under it.
     """
     settings = ppo.Settings(learning_rate=1e-3, batch_size=256, hidden=(64, 64))
-    games = by_preset(preset, smoke=60, standard=300, paper=1200)
+    games = by_preset(preset, smoke=60, standard=240, paper=240)  # with 300, some never fail
     try:
         envs = gymnasium.make_vec(env_id, 32)
     except gymnasium.error.Error as error:
