@@ -290,3 +290,42 @@ def test_the_start_of_a_recording_is_not_its_end():
 def test_bad_input_is_refused(walks, call, message):
     with pytest.raises(ValueError, match=message):
         call(walks)
+
+
+class Walled(gym.Env):
+    """A drift in the plane, in which moves to the right are allowed only in the left half."""
+
+    observation_space = gym.spaces.Box(-99, 99, (2,))
+
+    def __init__(self, action_space, flags):
+        self.action_space, self.flags = action_space, flags
+
+    def action_masks(self):
+        return np.array(self.flags) | (self.place[0] < 0)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.place, self.time = self.np_random.normal(size=2), 0
+        return self.place.astype("f"), {}
+
+    def step(self, action):
+        push = np.array(action if np.ndim(action) else divmod(action, 2)) - 0.5
+        self.place = 0.8 * self.place + 0.5 * push + 0.3 * self.np_random.normal(size=2)
+        self.time += 1
+        return self.place.astype("f"), 0.0, False, self.time == 40, {}
+
+
+@pytest.mark.parametrize(
+    ("space", "flags"),
+    [
+        (gym.spaces.Discrete(4), [True, True, False, False]),
+        (gym.spaces.MultiDiscrete([2, 2]), [True, False, True, True]),
+        (gym.spaces.MultiDiscrete([2, 3]), [True, False, True, True, True]),
+    ],
+)
+def test_random_play_under_masks_wants_nothing(space, flags):
+    log = record(Walled(space, flags), None, episodes=40)
+    reward = fit_reward(log)
+    on_offer = np.where(log.states.iloc[:, 0] < 0, 2, 1) * (len(flags) - 2)
+    assert not reward.explained
+    assert reward.likelihood["on offer"] == pytest.approx(-np.log(on_offer).mean(), abs=0.02)

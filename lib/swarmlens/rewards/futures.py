@@ -32,6 +32,15 @@ def log_likelihoods(logits: Floats, actions: Integers, allowed: Booleans) -> Flo
     return log_softmax(np.where(allowed, logits, BARRED))[np.arange(len(actions)), actions]
 
 
+def on_offer(counts: Floats, allowed: Booleans) -> Floats:
+    """Logits that ignore the state, under which each action is taken as often as in the log."""
+    barred, logits = np.where(allowed, 0, BARRED), np.zeros(counts.shape[1])
+    for _ in range(5):
+        expected = counts.sum(1) @ np.exp(log_softmax(logits + barred))
+        logits += np.log((counts.sum(0) + 1) / (expected + 1))
+    return logits
+
+
 class Numbering:
     """Numbers the distinct states. One that the first log lacked is -1."""
 
@@ -75,10 +84,7 @@ class Counted:
 
     def logits(self, states: Integers, weights: Floats) -> list[Floats]:
         """By the reward; by the frequencies of the actions on offer; by a copy of the policy."""
-        bias = np.where(self.seen, 0, BARRED)
-        for _ in range(5):  # scale each action's chance until it is taken as often as in the log
-            expected = self.counts.sum(1) @ np.exp(log_softmax(bias))
-            bias = bias + np.log((self.counts.sum(0) + 1) / (expected + 1))
+        bias = np.where(self.seen, on_offer(self.counts, self.seen), BARRED)
         policies = self._policy(self.futures @ weights), self._policy(bias), np.log(self.copy)
         return [policy[states] for policy in policies]
 
@@ -144,7 +150,7 @@ class Smooth:
     def __init__(self, steps: Steps, penalty: Floats) -> None:
         here, there = steps.state, steps.reached * steps.discount[:, None]
         actions = steps.allowed.shape[1]
-        self.counts = np.eye(actions)[steps.action]
+        self.counts, self.allowed = np.eye(actions)[steps.action], steps.allowed
         self.frequencies = (self.counts.sum(0) + 1) / (len(here) + actions)
         parts = [steps.action == action for action in range(actions)]
         grams = np.array([(rows := here[part]).T @ rows for part in parts])
@@ -165,8 +171,9 @@ class Smooth:
         self.futures[~steps.allowed, -1] = BARRED
 
     def logits(self, states: Floats, weights: Floats) -> list[Floats]:
-        """By the reward; by the actions' frequencies; by a copy of the policy."""
-        return [states @ (self.effects @ weights).T, np.log(self.frequencies), self._copy(states)]
+        """By the reward; by the frequencies of the actions on offer; by a copy of the policy."""
+        bias = on_offer(self.counts, self.allowed)
+        return [states @ (self.effects @ weights).T, bias, self._copy(states)]
 
     def _copy(self, states: Floats) -> Floats:
         return np.log((states @ self.copier).clip(self.frequencies / 30))

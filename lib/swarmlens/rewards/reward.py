@@ -115,7 +115,7 @@ class Reward(Result):
             lines += [f"Left out, as adding little or too like those: {_and(self.left_out)}."]
         verdict = " ".join(lines) if self.explained else _NO_REWARD
         reward, frequencies, on_offer, copy = self.likelihood
-        local = f" ({on_offer:.3f} among those seen in its state)" * (on_offer > frequencies + 0.01)
+        local = f" ({on_offer:.3f} among those on offer)" * (on_offer > frequencies + 0.01)
         return (
             f"{verdict}\n"
             f"A held-out action has log-likelihood {reward:.3f} by the reward, {frequencies:.3f} "

@@ -11,6 +11,7 @@ from gymnasium.spaces import Discrete
 from swarmlens.arrays import Booleans, Floats, Integers, known_mean
 from swarmlens.binning import Bins
 from swarmlens.checks import listed
+from swarmlens.policy.spaces import choices, slices
 from swarmlens.trajectories.log import UNKNOWN, Log
 
 FOLDS, MIN_STEPS, MAX_ACTIONS, MAX_COLUMNS = 10, 50, 64, 20
@@ -61,10 +62,16 @@ class Choices:
         if self.inertia:
             arrival = velocity(log).shift().add_suffix(" velocity")
             states = states.assign(**arrival, speed=np.linalg.norm(arrival, axis=1))
-        allowed, masks = np.broadcast_to(True, (len(states), len(self.actions))), log.masks
-        if masks is not None and masks.shape[1] == len(log.actions):
-            allowed = masks[:, log.actions.get_indexer(self.actions)]
-        return states, self.actions.get_indexer(self._actions(log)), allowed
+        return states, self.actions.get_indexer(self._actions(log)), self._allowed(log)
+
+    def _allowed(self, log: Log) -> Booleans:
+        """An action in several parts, such as "0 2", is allowed if each of them is."""
+        if log.masks is None:
+            return np.broadcast_to(True, (len(log.steps), len(self.actions)))
+        options = choices(next(iter(log.interfaces.values())).actions)
+        shifts = [part.start - o.start for part, o in zip(slices(options), options, strict=True)]
+        values = np.array([str(action).split() for action in self.actions], int)
+        return np.asarray(log.masks[:, values + shifts].all(axis=2))
 
     def _amounts(self, log: Log) -> pd.DataFrame:
         moves = velocity(log) if log.action is None else log.steps[[log.action]].astype(float)
