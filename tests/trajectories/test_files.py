@@ -148,3 +148,33 @@ def test_a_path_that_exists_is_no_pattern(tmp_path):
     ROWS.to_csv(tmp_path / "[old] {a}/log.csv")
     assert_reads_as_the_frame(tmp_path / "[old] {a}/log.csv")
     assert_reads_as_the_frame(tmp_path / "[old] {a}")
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ("t,x\n0,1.125\n1,2.375\n", "the files differ in format"),
+        ("t\tx\n0\t1.125\n1\t2.375\n", "the files differ in format"),
+        ("t;x\n0;1.5\n1;2.25\n", "among numbers"),
+    ],
+)
+def test_one_files_decimal_comma_does_not_rescale_another(tmp_path, other, message):
+    write(tmp_path, {"a.csv": "t;x\n0;1,5\n1;2,25\n", "b.csv": other})
+    with pytest.raises(ValueError, match=message):
+        sl.read_trajectories(tmp_path, time="t", state="x")
+
+
+def test_files_that_only_a_wildcard_parts_are_not_merged_unasked(tmp_path):
+    write(tmp_path, {"walk/1.csv": "t,x\n0,0\n1,1\n", "run/1.csv": "t,x\n5,0\n6,3\n"})
+    with pytest.raises(ValueError, match="make the wildcard a field"):
+        sl.read_trajectories(tmp_path / "*/{id}.csv", time="t", state="x")
+    assert len(sl.read_trajectories(tmp_path / "{kind}/{id}.csv", time="t", state="x")) == 2
+    assert (
+        len(sl.read_trajectories(tmp_path / "*/{id}.csv", episode="id", time="t", state="x")) == 1
+    )
+
+
+def test_a_workbooks_durations_past_a_day_are_seconds(tmp_path):
+    rows = [["t", "x"], *([datetime.timedelta(hours=23 + i), i] for i in range(3))]
+    log = sl.read_trajectories(workbook(tmp_path / "a.xlsx", log=rows), time="t", state="x")
+    assert log.steps["t"].tolist() == [82_800, 86_400, 90_000]

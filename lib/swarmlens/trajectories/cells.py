@@ -184,7 +184,8 @@ def as_measure(cells: Cells, mark: str) -> Any:
         )
     strays, others = stray[cells.codes].sum(), numeric[cells.codes].sum()
     measured = fractional or len(numbers.drop_null().unique()) > FEW
-    if 0 < strays < others and (measured or strays <= max(1, others // 10)):
+    two_marks = fractional and cells.match(_number("," if mark == "." else "."), stray).any()
+    if two_marks or (0 < strays < others and (measured or strays <= max(1, others // 10))):
         cells.refuse(
             stray, " among numbers: mend or empty the cell, or pass a DataFrame to keep it as text"
         )

@@ -38,7 +38,7 @@ class Columns(NamedTuple):
 
     columns: list[pa.ChunkedArray]
     lines: np.ndarray
-    comma: bool = True  # commas separated the cells, so a point in a number is decimal
+    delimiter: str = ","  # if it is a comma, a point in a number is decimal
     typed: bool = False  # the file gave them types, as Parquet does
 
 
@@ -193,4 +193,4 @@ def _split(
         rest = f"\n(.*[{header.delimiter}]){{{min(last, 9)}}}"
         for line in lines[np.asarray(pc.match_substring_regex(table[keys[last]], rest))]:
             raise ValueError(f"A quote in line {line} swallows the rows below: close or remove it.")
-    return Columns([table[keys[at]] for at in places], lines, header.delimiter == ","), rows
+    return Columns([table[keys[at]] for at in places], lines, header.delimiter), rows

@@ -43,7 +43,7 @@ def read_files(
     check_size(count)
     if len({part.typed for part in parts}) > 1:
         raise ValueError("Some files are Parquet and some are not: read each kind, and join_logs.")
-    typed, comma = parts[0].typed, all(part.comma for part in parts)
+    typed, delimiters = parts[0].typed, {part.delimiter for part in parts}
     which = np.arange(len(files), dtype=np.int32).repeat(sizes)
     lines = np.concatenate([part.lines for part in parts])
     index = pd.Index(lines, name="row" if typed else "line", copy=False)
@@ -65,7 +65,20 @@ def read_files(
     if not typed:
         columns = _without_blanks(columns, wanted)
         _refuse_other_rows([columns[name] for name in wanted], roles)
-    return columns, comma
+    if len(delimiters) > 1:
+        _refuse_commas([columns[name] for name in wanted])
+    return columns, delimiters == {","}
+
+
+def _refuse_commas(read: list[Cells]) -> None:
+    """One file's decimal comma must not turn another's 1.125 into 1125."""
+    for cells in read:
+        if not cells.converted and (marked := cells.match(r"^[-+]?[\d. ]+,\d")).any():
+            cells.refuse(
+                marked,
+                ", and the files differ in format, so their decimal marks may too: read each "
+                "kind, and join_logs",
+            )
 
 
 def _series(name: str, pieces: list[pa.ChunkedArray]) -> pd.Series:

@@ -8,6 +8,7 @@ import itertools
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -138,9 +139,14 @@ def _records(file: TextIO) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def _spell(values: Iterable[Any], decimal: str) -> list[str]:
     """Cells of a sheet, or values in JSON, as a CSV file would hold them."""
+
+    def seconds(span: timedelta) -> str:
+        return str(span.total_seconds()).replace(".", decimal)
+
     spellers: dict[type, Callable[[Any], str]] = {
         float: lambda number: str(number).removesuffix(".0").replace(".", decimal),
-        pd.Timedelta: lambda span: str(span.total_seconds()).replace(".", decimal),
+        timedelta: seconds,
+        pd.Timedelta: seconds,
         dict: json.dumps,
         list: json.dumps,
     }

@@ -46,6 +46,7 @@ def episode_fields(files: Files, roles: Roles) -> tuple[str, ...]:
     named = {name for names in roles.values() for name in names}
     within = {*roles["agent"], *roles["time"]} & set(fields)
     if spare := [field for field in fields if field not in named]:
+        _refuse_namesakes(files)
         return tuple(f for f in fields[: fields.index(spare[-1]) + 1] if f not in within)
     folders = {path.parent for path in files}
     if within and (len(folders) > 1 or len(fields) > 1):
@@ -56,6 +57,17 @@ def episode_fields(files: Files, roles: Roles) -> tuple[str, ...]:
     for path, values in files.items():
         values[key] = path.relative_to(root).as_posix()
     return (key,)
+
+
+def _refuse_namesakes(files: Files) -> None:
+    """Files that differ only where a wildcard stands may be one episode, or several."""
+    first: dict[tuple[str, ...], Path] = {}
+    for path, values in files.items():
+        if (other := first.setdefault(tuple(values.values()), path)) != path:
+            raise ValueError(
+                f"{other} and {path} both have {values}: make the wildcard a field, or name the "
+                "fields in episode if the files hold one episode."
+            )
 
 
 def _match(tokens: list[str]) -> Files:
