@@ -19,6 +19,7 @@ seed: int = 0
 
 # %%
 import os
+from dataclasses import replace
 from html import escape
 from itertools import pairwise
 from pathlib import Path
@@ -152,6 +153,7 @@ importance = whys.table().join(needs.table())
 rounds = int(np.clip(steps / length / 100, 1, 8))
 tree = sl.surrogate_tree(model, log, 3, seed, env=env, rounds=rounds)
 draws = explainer.policy.output == "probability" and not greedy
+firm = sl.record(env, model, len(random_log), seed, greedy=True, **names) if draws else log
 
 # %%
 again = explainer.explain_many(states[:40], seed=seed + 1)
@@ -173,13 +175,15 @@ page.say(f"""
 # ## Verdict
 
 # %% tags=["verdict"]
-steady = f" Always taking its likeliest action, it gets {short(tree.returns['model'].mean())}."
+steady = f" Always taking its likeliest action, it gets {short(firm.labels['return'].mean())}."
+parts = np.prod(log.interface.actions.shape, dtype=int)
+scope = f" for part {dimension} of its action (of 0 to {parts - 1})" * bool(parts > 1)
 page.say(f"""
     - **It {"beats" if skilled else "does not clearly beat"} random play.** Its mean return is
       {short(returns.mean())} (standard error {short(returns.sem())}), against
       {short(random_returns.mean())}.{steady * draws}
     - **Where it does worst.** {page.text(failures)}
-    - **What it relies on.** {page.text(whys.sentence)}
+    - **What it relies on{scope}.** {page.text(whys.sentence)}
     - **What it needs.** {page.text(needs.sentence.partition(". ")[2])}
     - **The explanations {"pass" if sound else "do not pass"} their checks**, with a fidelity of
       {fidelity:.2f}.
@@ -263,6 +267,7 @@ page.figure(
 critical = story.critical(3)
 page.table(critical.map(short), "The critical moments, each with its leading reason.")
 other = sl.counterfactual(model, story.log.states.iloc[[critical.index[0]]], log, dimension=part)
+other = replace(other, noun="likeliest action") if draws else other  # it may have drawn another
 page.say(f"At step {critical.index[0]}: {page.text(other.sentence)}")
 
 # %% [markdown]

@@ -197,7 +197,10 @@ if log.position:
         alt="A line for each track, with a colour for each class.",
     )
 if shares is not None:
-    common = shares.loc[tally.sum(axis=1).nlargest(MOST).index, tally.sum().nlargest(8).index]
+    rows, columns = tally.sum(axis=1).nlargest(MOST), tally.sum().nlargest(8)
+    common = shares.reindex(
+        index=rows.index, columns=columns.index
+    )  # .loc takes booleans as a mask
     size = (WIDTH, 1.2 + len(common) / 4)
     page.figure(
         charts.heatmaps({"": common}, "share of actions", size=size, limits=(0, 1), digits=2),

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+import swarmlens as sl
 from swarmlens.book.beyond.own_agent import train_example
 from swarmlens.book.runs.report import Report
 from swarmlens.cli import main
@@ -91,3 +92,30 @@ def test_the_books_own_agent_gets_a_whole_report_on_toy_text(env, shown):
     tables = re.findall('csv;base64,(.*?)"', str(shown))
     assert base64.b64decode(tables[0]).decode().startswith("feature,")
     assert np.isfinite(report.whys.weights).all(axis=None)
+
+
+class TwoHanded(Bridge):
+    action_space = gymnasium.spaces.MultiDiscrete([2, 2])
+
+    def step(self, action):
+        state, _, ended, _, info = super().step(action)
+        return state, float(action[0]), ended, False, info
+
+
+def test_a_report_says_which_part_it_explains_and_what_greedy_play_earns(shown):
+    def model(states):
+        chance = 0.3 + 0.1 * np.asarray(states)[:, 0]  # never likeliest, so greedy play earns 0
+        return np.column_stack([1 - chance, chance, chance, 1 - chance])
+
+    report = Report("agent", model=model, env=lambda: TwoHanded(True), episodes=8, explained=5)
+    report.show("verdict")
+    assert "for part 0 of its action" in str(shown)
+    assert "likeliest action, it gets 0." in str(shown)
+
+
+def test_a_boolean_label_keeps_both_rows_of_the_heat_map(games):
+    table = pd.read_csv("log.csv").assign(cheats=lambda rows: rows["game"] % 4 == 0)
+    log = sl.read_trajectories(table, episode="game", action="move", labels="cheats")
+    report = Report("log", source=log, label="cheats", folds=2)
+    report.show("behaviour")
+    assert report.common.index.tolist() == [False, True]
