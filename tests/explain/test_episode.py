@@ -142,3 +142,11 @@ def test_the_stakes_ask_the_model_once():
     assert asked == [20]
     np.testing.assert_allclose(found["value"], states.max(axis=1))
     np.testing.assert_allclose(found["gap"], states.max(axis=1) - np.median(states, axis=1))
+
+
+def test_a_window_keeps_its_step_numbers_and_has_no_replay(story):
+    part = sl.Explainer(Agent(), story.log).explain_episode(story.log.window(8, 14))
+    assert part.weights.index.tolist() == [*range(8, 14)]
+    assert part.critical(1).index.tolist() == [11]
+    with pytest.raises(ValueError, match="not a window"):
+        part.replay(Corridor())

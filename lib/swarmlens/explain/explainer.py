@@ -21,6 +21,7 @@ from swarmlens.policy.groups import GroupSpec, grouped
 from swarmlens.policy.schema import tabulate
 from swarmlens.progress import progress
 from swarmlens.trajectories.log import UNKNOWN, Log, check_log
+from swarmlens.trajectories.render import first_step
 
 METHODS = ("shapley", "lime", "gan-lime")
 LIME_SETTINGS = ("sampler", "kernel_width", "distance", "encode")
@@ -122,7 +123,7 @@ class Explainer:
             states, action=None if self.policy.continuous else taken, seed=seed
         )
         found = stakes(self.policy, self.schema.encode(states), self.policy.masks(states))
-        return Episode(whys, log, found.set_axis(pd.Index(played, name="step")))
+        return Episode(whys, log, found.set_axis(pd.Index(played, name="step") + first_step(log)))
 
     def score(self, state: Any, action: Any = None) -> Callable[[Matrix], Floats]:
         """The output that `explain` accounts for, as a function of encoded variants of a state."""

@@ -12,11 +12,18 @@ from swarmlens.trajectories.episodes import environments
 from swarmlens.trajectories.log import Log
 
 
+def first_step(log: Log) -> int:
+    """How many steps of a recorded trajectory came before its first row, as after a window."""
+    return int(log.steps[log.time].iloc[0]) if log.interfaces and log.agent is None else 0
+
+
 def rendered(log: Log, env: Any, steps: Collection[int]) -> Iterator[NDArray[np.uint8]]:
     """A picture of each of these steps of a log's one trajectory, from its seed and its actions."""
     env = log.env_id if env is None else env
     if env is None or log.agent is not None or log.interface is None or "seed" not in log.labels:
         raise ValueError("a replay needs a Gymnasium environment, and a log that record made in it")
+    if first_step(log):
+        raise ValueError("a replay starts from the reset; give the whole episode, not a window")
     schema, states = tabulate(log)
     with ExitStack() as owned:
         (env,) = environments(env, 1, owned)
