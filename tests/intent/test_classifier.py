@@ -132,3 +132,14 @@ def test_the_ranges_of_continuous_actions_are_learnt_once():
 
     model = IntentClassifier().fit(bids(0, 100), "kind")
     assert [model.score(bids(seed, 10)) for seed in (1, 2, 3)] == [1, 1, 1]
+
+
+def test_a_label_is_scored_alike_as_a_number_and_as_text():
+    def games(kinds):
+        table = pd.DataFrame({"game": range(len(kinds)), "kind": kinds})
+        table = table.assign(move=table["kind"].astype(str))
+        return from_table(table, episode="game", action="move", labels=["kind"])
+
+    reader = IntentClassifier().fit(games(["1", "2", "other"] * 10), "kind")
+    assert reader.score(games([1, 2, 1, 2])) == 1
+    assert reader.score(games([1, 2, 1, 2]).with_labels(kind=[1, 2, 2, 7])) == 0.5

@@ -99,3 +99,26 @@ def test_join_keeps_an_order_that_the_logs_agree_on(other, ordered):
 def test_spellings_that_differ_in_width_or_a_last_stop_are_named():
     log = small(["Anna", "Anna.", "Ａｎｎａ", "-1", "1", "."])
     assert log.case_variants == [("Anna", "Anna.", "Ａｎｎａ")]
+
+
+def test_a_mask_from_sorted_labels_picks_by_its_index():
+    log = small()
+    mask = log.labels.sort_values("side")["side"] == "blue"
+    assert log.select(mask).labels["side"].tolist() == ["blue"]
+
+
+def test_a_joined_log_can_be_joined_again():
+    at_once = join_logs([small()] * 3)
+    in_turn = join_logs([join_logs([small()] * 2), small()])
+    pd.testing.assert_frame_equal(in_turn.labels, at_once.labels)
+    pd.testing.assert_frame_equal(in_turn.steps, at_once.steps)
+
+
+def test_numbers_are_joined_to_the_same_numbers_as_text():
+    numbers = small([0, 1] * 3).with_labels(rank=[1.0, 2.0, None])
+    words = small([*"01010", "pass"], games=(2, 2, 3)).with_labels(rank=["1", "2", "none"])
+    joined = join_logs([numbers, words])
+    assert joined.steps["move"].value_counts().to_dict() == {"0": 6, "1": 5, "pass": 1}
+    assert joined.labels["rank"].value_counts().to_dict() == {"1": 2, "2": 2, "none": 1}
+    with pytest.raises(ValueError, match="'rank' has amounts in one log and words in another"):
+        join_logs([numbers.with_labels(rank=0.5), words])

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from swarmlens.arrays import Floats, Integers, Singles
 from swarmlens.checks import check_whole, seeded
 from swarmlens.intent.behaviours.counting import Behaviours, Measures
+from swarmlens.intent.behaviours.variables import look_up
 from swarmlens.intent.ensemble import Ensemble
 from swarmlens.intent.folds import group_samples
 from swarmlens.intent.novelty import Novelty
@@ -85,7 +86,9 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{label!r} varies within a sample of this log: pool it differently.")
         truth = log.labels[label].groupby(member).first()
         known = truth.notna().to_numpy()
-        return float(np.mean(self.predict(log)[known] == truth.to_numpy()[known]))
+        classes = pd.Index(self.classes_)
+        said, true = (look_up(each, classes) for each in (pd.Series(self.predict(log)), truth))
+        return float(np.mean(said[known] == true[known]))
 
     def samples(self, log: Log) -> pd.DataFrame:
         """The columns that identify each sample of a log, in the order of the predictions."""

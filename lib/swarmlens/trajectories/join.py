@@ -1,12 +1,13 @@
 """Several logs as one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarmlens.trajectories.log import ROLES, UNKNOWN, Log, free_name
+from swarmlens.trajectories.log import ROLES, UNKNOWN, Log, free_name, is_continuous, spelling
 
 
 def join_logs(logs: Iterable[Log]) -> Log:
@@ -14,6 +15,8 @@ def join_logs(logs: Iterable[Log]) -> Log:
     logs = list(logs) if isinstance(logs, Iterable) else []
     if not logs or not all(isinstance(log, Log) for log in logs):
         raise ValueError("logs is empty or holds something else: give a list of logs to join.")
+    keys = min((log.episode for log in logs), key=len)
+    logs = [piece for log in logs for piece in _pieces(log, keys)]
     first = logs[0]
     roles: dict[str, Any] = {role: getattr(first, role) for role in ROLES}
     for number, log in enumerate(logs):
@@ -23,8 +26,9 @@ def join_logs(logs: Iterable[Log]) -> Log:
                     f"logs[{number}] has {role}={getattr(log, role)!r} but logs[0] has "
                     f"{columns!r}: read them with the same column names."
                 )
-    labels = stack_frames([log.labels for log in logs])
-    steps = stack_frames([log.steps for log in logs])
+    labels = stack_frames(_spelt_alike([log.labels for log in logs]))
+    tables = [log.steps for log in logs]
+    steps = stack_frames(tables if first.interfaces else _spelt_alike(tables))
     if any(log.continuous for log in logs):  # a short log's amounts may all have been whole
         steps[first.action] = steps[first.action].replace(UNKNOWN, np.nan).astype(float)
     episodes = sum(len(np.unique(log.episode_codes)) for log in logs)
@@ -42,6 +46,43 @@ def join_logs(logs: Iterable[Log]) -> Log:
             "lost: analyse them apart, or join logs of one environment."
         )
     return Log.from_sorted(steps, labels, np.concatenate([log.lengths for log in logs]), **roles)
+
+
+def _pieces(log: Log, keys: tuple[str, ...]) -> Iterator[Log]:
+    """The log, or those that were joined to make it if that added a key to these."""
+    part = log.episode[0]
+    if log.episode[1:] != keys or part.rstrip("_") != "part":
+        yield log
+        return
+    for rows in log.labels.groupby(part).indices.values():
+        piece = log.select(rows)
+        steps, labels = piece.steps.drop(columns=part), piece.labels.drop(columns=part)
+        yield replace(piece, steps=steps, labels=labels, episode=keys)
+
+
+def _spelt_alike(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """One word makes a file's numbers text, so the other files' numbers must follow."""
+    for name in frames[0]:
+        if len({_is_text(frame[name]) for frame in frames if name in frame} - {None}) > 1:
+            if any(is_continuous(frame[name]) for frame in frames if name in frame):
+                raise ValueError(
+                    f"Column {name!r} has amounts in one log and words in another: mend it."
+                )
+            frames = [_as_text(frame, name) if name in frame else frame for frame in frames]
+    return frames
+
+
+def _is_text(column: pd.Series) -> bool | None:
+    """Whether a column holds words, or None if it holds nothing."""
+    values = column.dropna()
+    values = values[:1] if column.dtype.kind in "biufmM" else values.unique()
+    kinds = [isinstance(value, str) for value in values if value != UNKNOWN]
+    return any(kinds) if kinds else None
+
+
+def _as_text(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    text = frame[name].astype("category").map(spelling, na_action="ignore")
+    return frame.assign(**{name: text.astype("category")})
 
 
 def stack_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:

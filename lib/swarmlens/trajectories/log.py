@@ -45,6 +45,11 @@ def free_name(name: str, taken: Container[str]) -> str:
     return name
 
 
+def spelling(value: object) -> str:
+    """One spelling for 1, 1.0 and "1", in which two files of the same data can differ."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
 def is_continuous(action: pd.Series | pd.Index) -> bool:
     """Whether the actions are amounts: numbers, not all of them whole."""
     return action.dtype.kind == "f" and bool((np.floor(action) < action).any())
@@ -275,6 +280,8 @@ class Log(Result):
 
     def places(self, which: ArrayLike, name: str) -> Integers:
         """The rows of ``labels`` that the argument ``name`` picks."""
+        if isinstance(which, pd.Series) and which.dtype.kind == "b":  # perhaps of sorted labels
+            which = which.sort_index() if set(which.index) == set(self.labels.index) else which
         which = np.atleast_1d(which)
         try:
             return np.asarray(np.arange(len(self))[which if which.size else slice(0)])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from swarmlens.arrays import Floats, Integers, Reals
 from swarmlens.binning import Bins
+from swarmlens.trajectories.log import spelling
 
 Codes = NDArray[np.int16]
 
@@ -76,11 +77,8 @@ def commonest(values: pd.Series, limit: int) -> pd.Index:
 def look_up(values: pd.Series, known: pd.Index) -> Integers:
     """Each value's place in ``known``, matched by its text; the next place for any other value."""
     codes, distinct = pd.factorize(values)
-    places = {_text(value): place for place, value in enumerate(known)}
-    found = [places.get(_text(value), len(known)) for value in np.asarray(distinct, dtype=object)]
+    places = {spelling(value): place for place, value in enumerate(known)}
+    found = [
+        places.get(spelling(value), len(known)) for value in np.asarray(distinct, dtype=object)
+    ]
     return np.array([*found, len(known)])[codes]
-
-
-def _text(value: object) -> str:
-    """One spelling for 1, 1.0 and "1", in which two files of the same data can differ."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
