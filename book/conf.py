@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import re
+from itertools import pairwise
 from pathlib import Path
 from xml.etree.ElementTree import fromstring, tostring
 
@@ -33,6 +34,8 @@ autodoc_mock_imports = ["stable_baselines3"]  # optional, but `load_model` is al
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
+napoleon_attr_annotations = False
+default_role = "literal"  # in a docstring, `name` is code
 
 html_theme = "sphinx_book_theme"
 html_title = "swarmlens"
@@ -65,6 +68,7 @@ def mathml(latex, display):
             raised.tag, raised[1].tag = "mrow", "mtext"
     for row in root.iter("mrow"):
         space_functions(row)
+        attach_signs(row)
     return tostring(root, encoding="unicode")
 
 
@@ -77,6 +81,14 @@ def space_functions(row):
             sign = before is None or (before.tag == "mo" and before.text not in ")]")
             name.set("lspace", "0" if sign else "0.17em")
             name.set("rspace", "0" if bracket else "0.17em")
+
+
+def attach_signs(row):
+    """A minus that subtracts from nothing is set against its number."""
+    for before, item in pairwise(row):
+        follows_sign = before.tag == "mo" and before.text not in ")]}|‖′!"
+        if item.tag == "mo" and item.text in ("−", "+", "±") and follows_sign:
+            item.set("form", "prefix")
 
 
 def inline_maths(writer, node):

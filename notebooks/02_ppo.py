@@ -4,8 +4,8 @@
 # The script in [chapter 1](01_raid.ipynb) wins because we knew the dangers when we wrote it.
 # Can a network find them out for itself, given only the reward? Chen and colleagues use proximal
 # policy optimisation (PPO) for this, and report a win rate of about 100% after 12,000 games. We
-# repeat the experiment on our raid with their settings. The agent that comes out, once chapter 3
-# has tidied it, is the black box that later chapters try to open.
+# repeat the experiment on our raid with their settings. An agent trained in this way, and tidied
+# as in chapter 3, is the black box that later chapters try to open.
 #
 # **In this chapter you will**
 #

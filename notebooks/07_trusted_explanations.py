@@ -290,11 +290,8 @@ kinds = {"five largest": misses[:, rank <= 5], "the rest": misses[:, (rank > 5) 
 widths = np.linspace(0, 4, 17)
 tails = pd.DataFrame({k: [(z > w).mean() for w in widths] for k, z in kinds.items()}, widths)
 tails["promised"] = 2 * norm.sf(widths)
-figure = charts.lines(
-    tails.where(tails > 0), "standard errors from the truth", "share of weights further off"
-)
-figure.axes[0].set_yscale("log")
-figure.axes[0].texts[0].set(ha="right", va="top")  # this line may end early, under the others
+figure = charts.lines(tails, "standard errors from the truth", "share of weights further off")
+figure.axes[0].set(yscale="log", ylim=(2e-5, 2))  # a line that drops out has no weight further off
 page.figure(
     figure,
     "How often a weight misses by more than so many standard errors. A line above the"

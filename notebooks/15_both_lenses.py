@@ -139,10 +139,11 @@ page.figure(
 )
 policy_rank, log_rank = (views[lens].rank() for lens in views)
 agreement = policy_rank.corr(log_rank)
+widest = views.loc[(views["policy lens"] - views["log lens"]).abs().idxmax()]
 page.say(f"""
     The two rankings have a correlation of **{agreement:.2f}**. The stand-ins react most to
     `{policy_rank.idxmax()}`, and the classifier gains most from `{log_rank.idxmax()}`. The two bars
-    differ most for `{(views["policy lens"] - views["log lens"]).abs().idxmax()}`.
+    differ most for `{widest.name}`: {widest["policy lens"]:.2f} against {widest["log lens"]:.2f}.
 """)
 
 # %% [markdown]

@@ -496,7 +496,7 @@ assert kept == [{"mud", "colour"}, {"gold", "colour"}], "keep the other two"
 
 # %% [markdown]
 # **Exercise 3.** Give Force Field the words that it needs: the distance $d$ from its ship, and
-# $d^2$. The reward $w_1 d + w_2 d^2$ peaks at $d = -w_1 / 2 w_2$. Compare that with its ring.
+# $d^2$. The reward $w_1 d + w_2 d^2$ peaks at $d = -w_1 / (2 w_2)$. Compare that with its ring.
 
 # %% tags=["exercise"]
 guards = tracks["Force Field"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from swarmlens.book.runs import ONE_THREAD
 
-HEADER = ["work", "size", "ours", "first call", "peer", "its time", "ratio", "target", "note"]
+HEADER = ["work", "size", "ratio", "peer", "target", "ours", "its time", "first call", "note"]
 
 
 def duration(seconds):
@@ -25,8 +25,8 @@ def cells(row):
         target = f"{row.target:g}x, {'met' if ratio >= row.target else '**missed**'}"
     elif row.limit:
         target = f"{duration(row.limit)}, {'met' if row.ours <= row.limit else '**missed**'}"
-    times = [duration(row.ours), duration(row.first), row.peer_name, duration(row.peer)]
-    return [row.work, row.size, *times, f"{ratio:.1f}x" if ratio else "", target, row.note]
+    verdict = [f"{ratio:.1f}x" if ratio else "", row.peer_name, target]
+    return [row.work, row.size, *verdict, *map(duration, (row.ours, row.peer, row.first)), row.note]
 
 
 def main():

@@ -73,7 +73,7 @@ REPLAYS = """() => Promise.all([...document.querySelectorAll(".replay")].map(asy
     const rewinds = slider.value == 0 && view().every((part, i) => part == start[i]);
     return {scrubs, plays, rewinds, fits: replay.offsetHeight <= room};
 }))"""
-# Faults of typesetting: a name that touches its argument, or a bracket below the line.
+# Faults of typesetting: a name that touches its argument, a loose minus, or a sunken bracket.
 BAD_MATHS = """() => [...document.querySelectorAll("math :is(mi, mo)")].filter((sign) => {
     const ink = (node) => {
         const range = document.createRange();
@@ -86,6 +86,8 @@ BAD_MATHS = """() => [...document.querySelectorAll("math :is(mi, mo)")].filter((
         const opening = [...row.parentNode.children].filter((node) => node.textContent == "(");
         return opening.length && opening.every((mate) => ink(sign).bottom > ink(mate).bottom + 1);
     }
+    if (sign.textContent == "−" && sign.previousElementSibling?.textContent == "(")
+        return ink(next).left - ink(sign).right > 2;
     const named = /^[a-z]{3,}$/.test(sign.textContent) && row.matches("mrow");
     return named && next?.matches("mi") && ink(next).left - ink(sign).right < 1.5;
 }).map((sign) => sign.closest("math").textContent)"""

@@ -119,7 +119,8 @@ def scatter(
     """Column `y` against column `x`, with a colour and a marker for each value of `hue`."""
     ax = ax or subplots(size=(WIDTH, 3.7))[1]
     look = _colours([literal(name) for name in frame[hue]] if hue else [])
-    look |= {"palette": colours} if colours and "hue" in look else {}
+    if colours and "hue" in look:  # each meaning keeps its marker too, whichever comes first
+        look |= {"palette": colours, "hue_order": list(colours), "style_order": list(colours)}
     sns.scatterplot(frame, x=x, y=y, style=look.get("hue"), alpha=0.8, lw=0, ax=ax, **look)
     ax.set(xlabel=literal(x), ylabel=literal(y))
     labels.key(ax)

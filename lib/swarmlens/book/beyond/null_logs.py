@@ -1,5 +1,7 @@
 """Logs whose label, "kind", has nothing to do with how anyone plays, but that could fool a test."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -27,7 +29,7 @@ def null_log(kind: str, seed: int, signal: float = 0, games: int = 60, rounds: i
     game, t = np.divmod(np.arange(games * rounds), rounds)
     label, heat = rng.permutation(games)[game] % 2, rng.normal(size=len(game))
     bias = np.full(len(game), 0.5)
-    roles: dict[str, object] = {"action": "move", "state": ["previous", "heat"]}
+    roles: dict[str, Any] = {"action": "move", "state": ["previous", "heat"]}
     if kind == "recurring players":
         label, bias = rng.permutation(12)[game % 12] % 2, rng.random(12)[game % 12]
         roles["agent"] = "player"
@@ -53,4 +55,4 @@ def null_log(kind: str, seed: int, signal: float = 0, games: int = 60, rounds: i
     elif kind == "copies":
         half = steps[game < games // 2]
         steps = pd.concat([half, half.assign(game=half["game"] + games)])
-    return from_table(steps, episode="game", time="t", labels="kind", **roles)  # type: ignore[arg-type]
+    return from_table(steps, episode="game", time="t", labels="kind", **roles)
