@@ -55,7 +55,8 @@ def test_a_sweep_loads_no_plots_and_no_grammar_that_it_does_not_use(tmp_path):
     (tmp_path / "idle.py").write_text("# %%\nanswer = 42\n")
     script = """
 import sys, swarmlens.cli
-assert swarmlens.cli.main(["sweep", "idle.py", "--out", "results"]) == 0
+sys.argv[1:] = ["sweep", "idle.py", "--out", "results"]
+assert swarmlens.cli.main() == 0
 print(*(name for name, module in sys.modules.items() if module))
 """
     loaded = python("-c", script, cwd=tmp_path).split()

@@ -78,3 +78,12 @@ def test_a_planted_model_reads_its_planted_features_and_no_others(kind):
     swapped = (np.where(np.arange(12) == j, others, states) for j in range(12))
     moved = [not np.allclose(model(rows), model(states)) for rows in swapped]
     assert np.flatnonzero(moved).tolist() == model.relevant.tolist()
+
+
+def test_named_weights_are_matched_by_name():
+    explainer, state = Explainer(linear, np.zeros((1, 4))), np.ones(4)
+    weights = explainer.explain(state).weights
+    assert quality.fidelity(explainer, state, weights[::-1]) == pytest.approx(1)
+    assert quality.deletion_score(explainer, state, weights[::-1]) == pytest.approx(0.4)
+    with pytest.raises(ValueError, match="give all 4"):
+        quality.fidelity(explainer, state, weights[:2])

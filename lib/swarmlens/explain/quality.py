@@ -8,6 +8,7 @@ from math import comb
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from swarmlens.arrays import Booleans, Floats
@@ -80,7 +81,7 @@ def deletion_curve(
     explainer: Explainer, state: Any, weights: ArrayLike, steps: int = 10, action: Any = None
 ) -> Floats:
     """The action's probability with none, one, two... of its best supporters deleted."""
-    rank = np.argsort(np.argsort(-np.asarray(weights), kind="stable"))
+    rank = np.argsort(np.argsort(-_in_order(explainer, weights), kind="stable"))
     deleted = rank < np.arange(min(steps, len(rank)) + 1)[:, None]
     return _without(explainer, state, deleted, action)
 
@@ -110,10 +111,19 @@ def fidelity(
     Each trial deletes a random half of the features, and compares the sum of their weights with
     the fall in the action's probability.
     """
-    weights = np.asarray(weights)
+    weights = _in_order(explainer, weights)
     deleted = np.random.default_rng([seed, 1]).random((trials, len(weights))) < 0.5
     foreseen, fall = deleted @ weights, -_without(explainer, state, deleted, action)
     return float(np.corrcoef(foreseen, fall)[0, 1]) if np.ptp(foreseen) and np.ptp(fall) else 0.0
+
+
+def _in_order(explainer: Explainer, weights: ArrayLike) -> Floats:
+    """A weight for each feature: by name, if they bear the features' names."""
+    names = explainer.groups.names
+    if np.shape(weights) != (len(names),):
+        raise ValueError(f"weights has shape {np.shape(weights)}; give all {len(names)} features'")
+    named = isinstance(weights, pd.Series) and weights.index.isin(names).all()
+    return np.asarray(pd.Series(weights).reindex(names) if named else weights, dtype=float)
 
 
 def _without(explainer: Explainer, state: Any, deleted: Booleans, action: Any) -> Floats:
