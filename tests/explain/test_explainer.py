@@ -283,3 +283,11 @@ def test_a_cartpole_model_is_recorded_explained_and_ranked_with_no_glue():
     assert why.output == pytest.approx(own, abs=1e-6)
     assert why.significant.any()
     assert ranking.argmax() in (2, 3)  # the pole's angle, or how fast it turns
+
+
+def test_text_longer_than_the_backgrounds_reaches_the_model_whole():
+    def umbrella(days):
+        return np.eye(2)[(days["sky"] == "rain") * 1]
+
+    why = sl.Explainer(umbrella, {"sky": np.array(["sun", "fog"])}).explain({"sky": "rain"})
+    assert (why.action, why.weights["sky"]) == (1, 1)

@@ -181,3 +181,16 @@ def test_a_threshold_has_just_the_digits_that_part_its_neighbours(start, step, s
     printed = re.search(r"<= ([\d.]+)", repr(surrogate_tree(late, states, depth=1)))[1]
     assert start + 50 * step <= float(printed) < start + 51 * step
     assert len(printed) <= 12 and shown in (None, printed)
+
+
+@pytest.mark.parametrize("start", [pd.Timestamp("2020-01-01"), 2**60])
+def test_new_dates_and_huge_integers_keep_their_order(start):
+    step = 1 if start == 2**60 else pd.Timedelta(days=1)
+    every = pd.DataFrame({"when": [start + i * step for i in range(200)]})
+
+    def late(states):
+        return np.eye(2)[(states["when"] > start + 120 * step) * 1]
+
+    tree = surrogate_tree(late, every[::2], depth=1)
+    assert (tree(every).argmax(axis=1) == late(every).argmax(axis=1)).mean() > 0.97
+    assert tree.rules.startswith("if when <= ")

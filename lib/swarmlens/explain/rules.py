@@ -50,7 +50,8 @@ class SurrogateTree(Result):
 
     def leaves(self, matrix: Matrix) -> np.ndarray:
         """The node in which each encoded state ends."""
-        return np.asarray(self.estimator.tree_.apply(as_singles(matrix, self.ranked)))
+        singles = as_singles(self.schema.in_sequence(matrix), self.ranked)
+        return np.asarray(self.estimator.tree_.apply(singles))
 
     @property
     def sentence(self) -> str:
@@ -131,8 +132,10 @@ class SurrogateTree(Result):
             neighbours = values[int(limit) : int(limit) + 2]  # the threshold is between two ranks
             limit = neighbours.mean()
         shown = apart(limit) if values is None else apart(limit, *neighbours)
+        if (sequence := self.schema.sequences.get(column)) is not None:
+            shown = str(sequence[int(limit)]).removesuffix(" 00:00:00")
         left, right = f"{name} <= {shown}", f"{name} > {shown}"
-        if self.schema.coded[column]:
+        if self.schema.coded[column] and sequence is None:
             codes = np.zeros((int(limit) + 1, len(self.schema.names)))
             codes[:, column] = np.arange(len(codes))
             shown = listed(self.schema.frame(codes).iloc[:, column])

@@ -163,6 +163,7 @@ def _raised(chances: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _fit(
     policy: Policy, states: Matrix, decisions: np.ndarray, depth: int, weights: Any = None
 ) -> SurrogateTree:
+    states = policy.schema.in_sequence(states)
     ranked = _too_fine(states)
     learner = DecisionTreeRegressor if policy.continuous else DecisionTreeClassifier
     tree = learner(max_depth=depth, random_state=0)

@@ -31,6 +31,7 @@ class Schema:
         log: The recorded log that they came from, if any.
         interface: The spaces and names of the environment that gave them, if known.
         parts: The arrays that make up one state, with their shapes; none for a plain table.
+        sequences: For each coded column of dates or huge integers, its first values, in order.
         columns: For each part, where its numbers stand in the matrix.
     """
 
@@ -53,6 +54,11 @@ class Schema:
         if states is not None and any(dtype.kind not in "bf" for dtype in self._dtypes):
             self._dtypes, columns = list(states.dtypes), enumerate(c for _, c in states.items())
             self._levels = {j: _first_levels(c) for j, c in columns if not _is_number(c)}
+        self.sequences = {
+            j: levels
+            for j, levels in self._levels.items()
+            if levels.dtype.kind in "iumM" and self._dtypes[j] != "category"
+        }
         dtypes = set(self._dtypes)
         self.dtype = np.dtype(np.float32 if dtypes == {np.dtype(np.float32)} else np.float64)
         self._flat_dtype = np.dtype(np.int64) if all(d.kind in "iu" for d in dtypes) else self.dtype
@@ -69,6 +75,14 @@ class Schema:
     def coded(self) -> Booleans:
         """Which columns hold codes, whose order and distances mean nothing."""
         return np.isin(np.arange(len(self.names)), list(self._levels))
+
+    def in_sequence(self, matrix: Matrix) -> Matrix:
+        """The matrix, in which a date that came later has a code between its neighbours'."""
+        matrix = matrix.copy() if self.sequences else matrix
+        for j, first in self.sequences.items():
+            late = np.flatnonzero(matrix[:, j] >= len(first))
+            matrix[late, j] = first.searchsorted(self._levels[j][matrix[late, j].astype(int)]) - 0.5
+        return matrix
 
     def encode(self, states: Any) -> Matrix:
         """One state or many as a matrix; named columns are matched by name."""
@@ -150,7 +164,8 @@ class Schema:
         root: dict[Any, Any] = {}
         for part, columns in zip(self.parts, self.columns, strict=True):
             if self._levels and not self._levels.keys().isdisjoint(columns):
-                array = self.frame(matrix).iloc[:, columns].to_numpy(part.dtype, copy=True)
+                dtype = part.dtype.kind if part.dtype.kind in "US" else part.dtype  # of any length
+                array = self.frame(matrix).iloc[:, columns].to_numpy().astype(dtype)
             else:
                 array = _narrow(matrix.take(columns, axis=1), part.dtype)
             *outer, key = (None, *part.path)
