@@ -155,13 +155,19 @@ def test_a_path_that_exists_is_no_pattern(tmp_path):
     [
         ("t,x\n0,1.125\n1,2.375\n", "the files differ in format"),
         ("t\tx\n0\t1.125\n1\t2.375\n", "the files differ in format"),
-        ("t;x\n0;1.5\n1;2.25\n", "among numbers"),
+        ("t;x\n0;1.125\n1;2.250\n", "reads in two ways"),
+        ("t;x\n0;1.5\n1;2.25\n", "reads in two ways"),
     ],
 )
 def test_one_files_decimal_comma_does_not_rescale_another(tmp_path, other, message):
     write(tmp_path, {"a.csv": "t;x\n0;1,5\n1;2,25\n", "b.csv": other})
     with pytest.raises(ValueError, match=message):
         sl.read_trajectories(tmp_path, time="t", state="x")
+
+
+def test_a_whole_action_is_one_action_with_or_without_its_point(tmp_path):
+    write(tmp_path, {"a.csv": "t,move\n0,1\n1,2\n", "b.csv": "t,move\n0,1.0\n1,2.0\n2,\n"})
+    assert sl.read_trajectories(tmp_path, time="t", action="move").actions.tolist() == [1, 2]
 
 
 def test_files_that_only_a_wildcard_parts_are_not_merged_unasked(tmp_path):

@@ -19,12 +19,14 @@ from swarmlens.trajectories.log import is_continuous
 from swarmlens.trajectories.table import where
 
 EITHER = "?"  # the decimal mark of a column in which every number is like 1.234
+OTHER = {".": ",", ",": "."}  # the mark that groups thousands, for each decimal one
 WHOLE = r"0|-?[1-9]\d{0,17}|[1-8]\d{18}"  # small enough for 64 bits
 MISSING = r"(?i)^(#?n/?a|<na>|nan|null|\?)$"
 PLAIN = r"-?\d+([{}]\d+)?([eE][-+]?\d+)?"  # with a place for the decimal mark
 PADDED = r"^[+-]?0[0-9xX]"  # 007 is a name, not seven
-DECORATED = r"^[-+(]?([$€£¥] ?-?[\d., ]+|[\d.,]+\D?[%$€£¥)-])\)?$"
-WITH_UNIT = r"^[-+]?\d[\d.,]* ?[\pL°][\pL\pN°/^]*$"
+CURRENCY = r"\p{Sc}\p{Zs}?-?[\d., ]+|[A-Z]{3}\p{Zs}[\d., ]*[.,]\d\d"
+DECORATED = rf"^[-+(]?({CURRENCY}|[\d.,]+\D?[%\p{{Sc}})-])\)?$"
+WITH_UNIT = r"^[-+]?\d[\d.,]*\p{Zs}?[\pL°][\pL\pN°/^]*\.?$"
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 SPACERS = " \xa0\u2009\u202f'’"
 TRUTH = {"true": True, "false": False}
@@ -134,6 +136,8 @@ def decimal_marks(columns: Mapping[str, Cells], measures: set[str], comma: bool)
     for name, mark in marks.items():
         if mark == EITHER and len(proven) == 1:
             marks[name] = next(iter(proven))
+        if name in measures and _files_disagree(columns[name], marks[name]):
+            marks[name] = EITHER
     return {name: mark or "." for name, mark in marks.items()}
 
 
@@ -156,7 +160,7 @@ def as_identity(cells: Cells, mark: str, *, gaps: bool) -> Any:
     if (words & ~cells.match(MISSING, words & gaps)).any():
         return _as_text(cells)
     if found.dtype.kind == "f":
-        spellings = cells.text.filter(numeric).unique()
+        spellings = pc.replace_substring_regex(cells.text.filter(numeric), r"[.,]0$", "").unique()
         if len(pd.unique(found)) < len(spellings) or (abs(found) >= 2**53).any():
             return _as_text(cells)
         if (found % 1 == 0).all():
@@ -173,18 +177,18 @@ def as_measure(cells: Cells, mark: str) -> Any:
     numbers = cells.numbers(mark)
     values, numeric = np.asarray(numbers), np.asarray(numbers.is_valid())
     words, fractional = cells.filled & ~numeric, is_continuous(values)
-    if not fractional and cells.match(PADDED).any():
-        return _as_text(cells)
     stray = words & ~cells.match(f"{MISSING}|^none$", words)
-    if not words.any() or (numeric.any() and not stray.any()):
-        return values.take(cells.codes)
     if stray.any() and _are_amounts(cells, stray):
         cells.refuse(
             stray, ", a number with a unit or brackets: format the column as plain numbers"
         )
+    if not fractional and cells.match(PADDED).any():
+        return _as_text(cells)
+    if not words.any() or (numeric.any() and not stray.any()):
+        return values.take(cells.codes)
     strays, others = stray[cells.codes].sum(), numeric[cells.codes].sum()
     measured = fractional or len(numbers.drop_null().unique()) > FEW
-    two_marks = fractional and cells.match(_number("," if mark == "." else "."), stray).any()
+    two_marks = fractional and cells.match(_number(OTHER[mark]), stray).any()
     if two_marks or (0 < strays < others and (measured or strays <= max(1, others // 10))):
         cells.refuse(
             stray, " among numbers: mend or empty the cell, or pass a DataFrame to keep it as text"
@@ -199,7 +203,7 @@ def _are_amounts(cells: Cells, words: Booleans) -> bool:
         return False
     if signed.any() or cells.match(r"\d[.,]\d", united).any():
         return True
-    units = pc.utf8_ltrim(cells.text.filter(united), "+-0123456789 ").unique()
+    units = pc.utf8_ltrim(cells.text.filter(united), "+-0123456789").unique()
     return len(units) == 1 and united.sum() > FEW
 
 
@@ -217,6 +221,18 @@ def _proven_mark(cells: Cells, comma: bool) -> str | None:
     return EITHER if points.any() and (not comma or cells.match(",").any()) else None
 
 
+def _files_disagree(cells: Cells, mark: str | None) -> bool:
+    """Whether some file has only the other mark, which may then be its decimal one."""
+    if cells.index.nlevels == 1 or mark not in (".", ",") or cells.plain:
+        return False
+    files = cells.index.codes[0]
+    own, other = (
+        set(np.unique(files[cells.match(rf"^[-+]?[\d.,]*\d[{each}][\d.,]+$")[cells.codes]]))
+        for each in (mark, OTHER[mark])
+    )
+    return not other <= own
+
+
 def _number(mark: str) -> str:
     """A number with this decimal mark, whose thousands may be grouped."""
     whole = rf"(\d+|[1-9]\d{{0,2}}({_grouping(mark)}\d{{3}})+)"
@@ -224,7 +240,7 @@ def _number(mark: str) -> str:
 
 
 def _grouping(mark: str) -> str:
-    return f"[{',' if mark == '.' else '.'}{SPACERS}]"
+    return f"[{OTHER[mark]}{SPACERS}]"
 
 
 def _as_text(cells: Cells) -> Any:
