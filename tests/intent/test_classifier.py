@@ -143,3 +143,4 @@ def test_a_label_is_scored_alike_as_a_number_and_as_text():
     reader = IntentClassifier().fit(games(["1", "2", "other"] * 10), "kind")
     assert reader.score(games([1, 2, 1, 2])) == 1
     assert reader.score(games([1, 2, 1, 2]).with_labels(kind=[1, 2, 2, 7])) == 0.5
+    assert IntentClassifier().fit(games([True, False] * 10), "kind").score(games([1, 0])) == 1

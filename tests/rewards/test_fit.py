@@ -329,3 +329,21 @@ def test_random_play_under_masks_wants_nothing(space, flags):
     on_offer = np.where(log.states.iloc[:, 0] < 0, 2, 1) * (len(flags) - 2)
     assert not reward.explained
     assert reward.likelihood["on offer"] == pytest.approx(-np.log(on_offer).mean(), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("column", "first", "second"),
+    [("gold", bool, int), ("place", int, "category"), ("place", str, int), ("action", int, str)],
+)
+def test_a_score_does_not_depend_on_how_a_log_was_typed(walks, column, first, second):
+    one, other = (
+        read(walks.astype({column: int}).astype({column: kind}), state=["place", *NAMES])
+        for kind in (first, second)
+    )
+    reward = fit_reward(one)
+    assert reward.score(other) == pytest.approx(reward.score(one))
+
+
+def test_a_constant_state_explains_nothing(walks):
+    reward = fit_reward(read(walks.assign(place=1), state=["place"]))
+    assert str(reward).startswith("No reward")

@@ -112,6 +112,8 @@ def test_a_joined_log_can_be_joined_again():
     in_turn = join_logs([join_logs([small()] * 2), small()])
     pd.testing.assert_frame_equal(in_turn.labels, at_once.labels)
     pd.testing.assert_frame_equal(in_turn.steps, at_once.steps)
+    nested = join_logs([join_logs([at_once, at_once]), small()])
+    pd.testing.assert_frame_equal(nested.labels, join_logs([small()] * 7).labels)
 
 
 def test_numbers_are_joined_to_the_same_numbers_as_text():
@@ -122,3 +124,20 @@ def test_numbers_are_joined_to_the_same_numbers_as_text():
     assert joined.labels["rank"].value_counts().to_dict() == {"1": 2, "2": 2, "none": 1}
     with pytest.raises(ValueError, match="'rank' has amounts in one log and words in another"):
         join_logs([numbers.with_labels(rank=0.5), words])
+
+
+def test_booleans_and_gaps_are_joined_to_numbers_as_numbers():
+    truths = small([True, False] * 3).with_labels(won=True, rank="NA")
+    digits = small([1] * 6).with_labels(won=[0, 1, None], rank=7)
+    joined = join_logs([truths, digits])
+    assert joined.steps["move"].value_counts().to_dict() == {1: 9, 0: 3}
+    assert joined.labels[["won", "rank"]].mean().tolist() == [0.8, 7]
+
+
+def test_a_series_is_matched_by_its_keys_or_refused():
+    log = small(games=(2, 1, 0))
+    by_game = pd.Series(["a", "b", "c"]).rename_axis("game")
+    assert log.with_labels(kind=by_game).labels["kind"].tolist() == ["c", "b", "a"]
+    assert log.select(by_game == "a").labels["game"].tolist() == [0]
+    with pytest.raises(ValueError, match="does not match the rows of labels"):
+        log.select([1, 2]).with_labels(again=log.labels["side"][1:])

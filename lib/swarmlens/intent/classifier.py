@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from swarmlens.arrays import Floats, Integers, Singles
 from swarmlens.checks import check_whole, seeded
 from swarmlens.intent.behaviours.counting import Behaviours, Measures
-from swarmlens.intent.behaviours.variables import look_up
 from swarmlens.intent.ensemble import Ensemble
 from swarmlens.intent.folds import group_samples
 from swarmlens.intent.novelty import Novelty
 from swarmlens.intent.samples import Samples, firsts, label_samples, number, sample_keys
 from swarmlens.intent.tells import rank_tells
 from swarmlens.trajectories.log import Log, Names
+from swarmlens.trajectories.spelling import look_up
 
 MAX_SAMPLES = 10_000
 MAX_CELLS = 30_000_000  # samples x behaviours

@@ -51,7 +51,8 @@ class Numbering:
         return self.keys.get_indexer(self._hash(states))
 
     def _hash(self, states: pd.DataFrame) -> pd.Series:
-        floats = {name: states[name].astype(float) + 0 for name in states.select_dtypes("number")}
+        numeric = states.select_dtypes(["number", "bool"])
+        floats = {name: states[name].astype(float) + 0 for name in numeric}
         return pd.util.hash_pandas_object(states.assign(**floats), index=False)
 
 

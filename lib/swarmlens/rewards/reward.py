@@ -89,7 +89,7 @@ class Reward(Result):
         units = np.array([np.ones(len(weight)), np.diag(self._information) ** 0.5])
         units *= self._terms["spread"].to_numpy()
         findings = weight.abs() * (clear & ~weight.index.isin(_NUISANCES))
-        largest = (units * findings.to_numpy()).max(1)
+        largest = (units * findings.to_numpy()).max(1, initial=0)
         small = (units * (weight.abs() + 2 * error).to_numpy() < largest[:, None] / 4).all(0)
         cases = [clear & (weight > 0), clear, small]
         return np.select(cases, ["seeks", "avoids", "ignores"], "unsure")

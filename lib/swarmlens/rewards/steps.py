@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from swarmlens.binning import Bins
 from swarmlens.checks import listed
 from swarmlens.policy.spaces import choices, slices
 from swarmlens.trajectories.log import UNKNOWN, Log
+from swarmlens.trajectories.spelling import look_up, read_like
 
 FOLDS, MIN_STEPS, MAX_ACTIONS, MAX_COLUMNS = 10, 50, 64, 20
 
@@ -43,6 +45,7 @@ class Choices:
         self.columns = list(dict.fromkeys(log.position + log.state))
         if not self.columns or not (log.action or log.position):
             raise ValueError("A reward needs a log read with state= and action=, or position=.")
+        self.first, self.position = log.steps[self.columns], log.position
         self.inertia, self.bins = False, []
         if log.action is None or log.continuous:
             moves = self._amounts(log)
@@ -58,11 +61,13 @@ class Choices:
         """The states, the actions' numbers (-1 for none, or a new one), and those allowed."""
         if missing := [name for name in self.columns if name not in log.steps]:
             raise ValueError(f"The log lacks {listed(missing)}: read it as the first was read.")
-        states = log.steps[self.columns].rename(columns=str)
+        log = replace(log, position=self.position)
+        states = pd.DataFrame({str(n): read_like(log.steps[n], c) for n, c in self.first.items()})
         if self.inertia:
             arrival = velocity(log).shift().add_suffix(" velocity")
             states = states.assign(**arrival, speed=np.linalg.norm(arrival, axis=1))
-        return states, self.actions.get_indexer(self._actions(log)), self._allowed(log)
+        actions = look_up(pd.Series(self._actions(log)), self.actions)
+        return states, np.where(actions < len(self.actions), actions, -1), self._allowed(log)
 
     def _allowed(self, log: Log) -> Booleans:
         """An action in several parts, such as "0 2", is allowed if each of them is."""

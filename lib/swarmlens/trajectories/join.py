@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarmlens.trajectories.log import ROLES, UNKNOWN, Log, free_name, is_continuous, spelling
+from swarmlens.trajectories.log import ROLES, UNKNOWN, Log, free_name
+from swarmlens.trajectories.spelling import spelt_alike
 
 
 def join_logs(logs: Iterable[Log]) -> Log:
@@ -26,9 +27,9 @@ def join_logs(logs: Iterable[Log]) -> Log:
                     f"logs[{number}] has {role}={getattr(log, role)!r} but logs[0] has "
                     f"{columns!r}: read them with the same column names."
                 )
-    labels = stack_frames(_spelt_alike([log.labels for log in logs]))
+    labels = stack_frames(_alike([log.labels for log in logs]))
     tables = [log.steps for log in logs]
-    steps = stack_frames(tables if first.interfaces else _spelt_alike(tables))
+    steps = stack_frames(tables if first.interfaces else _alike(tables))
     if any(log.continuous for log in logs):  # a short log's amounts may all have been whole
         steps[first.action] = steps[first.action].replace(UNKNOWN, np.nan).astype(float)
     episodes = sum(len(np.unique(log.episode_codes)) for log in logs)
@@ -49,40 +50,26 @@ def join_logs(logs: Iterable[Log]) -> Log:
 
 
 def _pieces(log: Log, keys: tuple[str, ...]) -> Iterator[Log]:
-    """The log, or those that were joined to make it if that added a key to these."""
-    part = log.episode[0]
-    if log.episode[1:] != keys or part.rstrip("_") != "part":
+    """The log, or those that were joined to make it if that added keys to these."""
+    part, *rest = log.episode
+    if tuple(rest[-len(keys) :]) != keys or part.rstrip("_") != "part":
         yield log
         return
     for rows in log.labels.groupby(part).indices.values():
         piece = log.select(rows)
         steps, labels = piece.steps.drop(columns=part), piece.labels.drop(columns=part)
-        yield replace(piece, steps=steps, labels=labels, episode=keys)
+        yield from _pieces(replace(piece, steps=steps, labels=labels, episode=tuple(rest)), keys)
 
 
-def _spelt_alike(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
-    """One word makes a file's numbers text, so the other files' numbers must follow."""
-    for name in frames[0]:
-        if len({_is_text(frame[name]) for frame in frames if name in frame} - {None}) > 1:
-            if any(is_continuous(frame[name]) for frame in frames if name in frame):
-                raise ValueError(
-                    f"Column {name!r} has amounts in one log and words in another: mend it."
-                )
-            frames = [_as_text(frame, name) if name in frame else frame for frame in frames]
+def _alike(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """The frames, with one kind of value in each column."""
+    frames = [frame.copy(deep=False) for frame in frames]
+    for name in dict.fromkeys(name for frame in frames for name in frame):
+        having = [frame for frame in frames if name in frame]
+        if len({frame[name].dtype for frame in having}) > 1:
+            for frame, column in zip(having, spelt_alike([f[name] for f in having]), strict=True):
+                frame[name] = column
     return frames
-
-
-def _is_text(column: pd.Series) -> bool | None:
-    """Whether a column holds words, or None if it holds nothing."""
-    values = column.dropna()
-    values = values[:1] if column.dtype.kind in "biufmM" else values.unique()
-    kinds = [isinstance(value, str) for value in values if value != UNKNOWN]
-    return any(kinds) if kinds else None
-
-
-def _as_text(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    text = frame[name].astype("category").map(spelling, na_action="ignore")
-    return frame.assign(**{name: text.astype("category")})
 
 
 def stack_frames(frames: list[pd.DataFrame]) -> pd.DataFrame:

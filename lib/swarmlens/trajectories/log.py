@@ -45,11 +45,6 @@ def free_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def spelling(value: object) -> str:
-    """One spelling for 1, 1.0 and "1", in which two files of the same data can differ."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
 def is_continuous(action: pd.Series | pd.Index) -> bool:
     """Whether the actions are amounts: numbers, not all of them whole."""
     return action.dtype.kind == "f" and bool((np.floor(action) < action).any())
@@ -280,8 +275,9 @@ class Log(Result):
 
     def places(self, which: ArrayLike, name: str) -> Integers:
         """The rows of ``labels`` that the argument ``name`` picks."""
-        if isinstance(which, pd.Series) and which.dtype.kind == "b":  # perhaps of sorted labels
-            which = which.sort_index() if set(which.index) == set(self.labels.index) else which
+        if isinstance(which, pd.Series) and which.dtype.kind == "b":
+            by_index = self._has_keys(which) or set(which.index) == set(self.labels.index)
+            which = self._by_row(which) if by_index else which
         which = np.atleast_1d(which)
         try:
             return np.asarray(np.arange(len(self))[which if which.size else slice(0)])
@@ -300,13 +296,32 @@ class Log(Result):
         return self._keep(np.asarray((clock >= start) & (clock < stop)))
 
     def with_labels(self, **labels: Any) -> Log:
-        """The same log with more labels: each one value, or one value per trajectory."""
-        return replace(self, labels=self.labels.assign(**labels))
+        """The same log with more labels: each one value, or one value per trajectory.
+
+        A Series is matched by its index, which holds columns of ``labels`` or their row numbers.
+        """
+        found = {k: self._by_row(v) if isinstance(v, pd.Series) else v for k, v in labels.items()}
+        return replace(self, labels=self.labels.assign(**found))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one Parquet file, which ``read_trajectories(path)`` opens as it was."""
         roles = {role: getattr(self, role) for role in ROLES + ENVIRONMENT}
         storage.save(self.steps, self.labels, self.trajectory, roles, Path(path))
+
+    def _has_keys(self, values: pd.Series) -> bool:
+        return all(name in self.labels for name in values.index.names)
+
+    def _by_row(self, values: pd.Series) -> pd.Series:
+        """A value for each row of ``labels``."""
+        if self._has_keys(values) and values.index.is_unique:
+            keys = self.labels.set_index(values.index.names).index
+            return values.reindex(keys).set_axis(self.labels.index)
+        if self._has_keys(values) or not values.index.isin(self.labels.index).all():
+            raise ValueError(
+                f"The index of {values.name!r} does not match the rows of labels: if the values "
+                "are in their order, pass .to_numpy()."
+            )
+        return values.reindex(self.labels.index)
 
     def _keep(self, rows: Booleans) -> Log:
         """These rows alone. A trajectory that loses its last is truncated, not terminated."""

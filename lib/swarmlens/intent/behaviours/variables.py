@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmlens.arrays import Floats, Integers, Reals
+from swarmlens.arrays import Floats, Reals
 from swarmlens.binning import Bins
-from swarmlens.trajectories.log import spelling
+from swarmlens.trajectories.spelling import look_up
 
 Codes = NDArray[np.int16]
 
@@ -72,13 +72,3 @@ def commonest(values: pd.Series, limit: int) -> pd.Index:
     counts = counts[counts > 0]
     order = np.lexsort((np.asarray(counts.index, dtype=object).astype(str), -counts.to_numpy()))
     return pd.Index(np.asarray(counts.index, dtype=object)[order[:limit]], dtype=object)
-
-
-def look_up(values: pd.Series, known: pd.Index) -> Integers:
-    """Each value's place in ``known``, matched by its text; the next place for any other value."""
-    codes, distinct = pd.factorize(values)
-    places = {spelling(value): place for place, value in enumerate(known)}
-    found = [
-        places.get(spelling(value), len(known)) for value in np.asarray(distinct, dtype=object)
-    ]
-    return np.array([*found, len(known)])[codes]
