@@ -291,11 +291,11 @@ widths = np.linspace(0, 4, 17)
 tails = pd.DataFrame({k: [(z > w).mean() for w in widths] for k, z in kinds.items()}, widths)
 tails["promised"] = 2 * norm.sf(widths)
 figure = charts.lines(tails, "standard errors from the truth", "share of weights further off")
-figure.axes[0].set(yscale="log", ylim=(2e-5, 2))  # a line that drops out has no weight further off
+figure.axes[0].set(yscale="log", ylim=(2e-5, 2))
 page.figure(
     figure,
     "How often a weight misses by more than so many standard errors. A line above the"
-    " promised one is overconfident.",
+    " promised one is overconfident, and one that drops to the floor has no larger miss.",
     alt="Three falling lines on a logarithmic scale: large weights, small ones, the promise.",
 )
 
