@@ -224,7 +224,7 @@ def check_chapters(site, tab):
     assert headline["x"] + headline["width"] <= PHONE["width"], "the results are in sight"
 
     tab.goto((site / "notebooks/06_gan_sampling.html").as_uri())
-    said = tab.locator("p", has_text="the discriminator's accuracy is").locator("strong")
+    said = tab.locator("p", has_text="Over the last hundred iterations").locator("strong")
     rates = tab.locator(".cell_output table", has_text="fresh noise")
     assert rates.locator("td").first.text_content() == said.text_content(), "one GAN, one accuracy"
     assert "G 0.00005" in rates.text_content()
