@@ -1,12 +1,14 @@
 """Several logs as one."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from swarmlens.arrays import Integers
 from swarmlens.trajectories.log import ROLES, UNKNOWN, Log, free_name
 from swarmlens.trajectories.spelling import spelt_alike
 
@@ -17,7 +19,8 @@ def join_logs(logs: Iterable[Log]) -> Log:
     if not logs or not all(isinstance(log, Log) for log in logs):
         raise ValueError("logs is empty or holds something else: give a list of logs to join.")
     keys = min((log.episode for log in logs), key=len)
-    logs = [piece for log in logs for piece in _pieces(log, keys)]
+    episodes = sum(len(np.unique(log.episode_codes)) for log in logs)
+    logs, parts = zip(*(_unjoined(log, keys) for log in logs), strict=True)
     first = logs[0]
     roles: dict[str, Any] = {role: getattr(first, role) for role in ROLES}
     for number, log in enumerate(logs):
@@ -32,10 +35,10 @@ def join_logs(logs: Iterable[Log]) -> Log:
     steps = stack_frames(tables if first.interfaces else _alike(tables))
     if any(log.continuous for log in logs):  # a short log's amounts may all have been whole
         steps[first.action] = steps[first.action].replace(UNKNOWN, np.nan).astype(float)
-    episodes = sum(len(np.unique(log.episode_codes)) for log in logs)
     if episodes > len(labels.value_counts([*first.episode])):
         part = free_name("part", [*steps, *labels])
-        labels.insert(0, part, np.repeat(np.arange(len(logs)), [len(log) for log in logs]))
+        before = np.cumsum([0, *(each.max(initial=0) + 1 for each in parts[:-1])])
+        labels.insert(0, part, np.concatenate([*map(np.add, before, parts)]))
         roles["episode"] = (part, *first.episode)
     interfaces = {agent: each for log in logs for agent, each in log.interfaces.items()}
     if all(log.interfaces and log.interfaces.items() <= interfaces.items() for log in logs):
@@ -49,24 +52,23 @@ def join_logs(logs: Iterable[Log]) -> Log:
     return Log.from_sorted(steps, labels, np.concatenate([log.lengths for log in logs]), **roles)
 
 
-def _pieces(log: Log, keys: tuple[str, ...]) -> Iterator[Log]:
-    """The log, or those that were joined to make it if that added keys to these."""
-    part, *rest = log.episode
-    if tuple(rest[-len(keys) :]) != keys or part.rstrip("_") != "part":
-        yield log
-        return
-    for rows in log.labels.groupby(part).indices.values():
-        piece = log.select(rows)
-        steps, labels = piece.steps.drop(columns=part), piece.labels.drop(columns=part)
-        yield from _pieces(replace(piece, steps=steps, labels=labels, episode=tuple(rest)), keys)
+def _unjoined(log: Log, keys: tuple[str, ...]) -> tuple[Log, Integers]:
+    """The log without what earlier joins added to these keys, and each trajectory's part."""
+    added = list(log.episode[: -len(keys)])
+    if {name.rstrip("_") for name in added} != {"part"} or log.episode != (*added, *keys):
+        return log, np.zeros(len(log), np.int64)
+    steps, labels = log.steps.drop(columns=added), log.labels.drop(columns=added)
+    parts = log.labels.groupby(added).ngroup().to_numpy()
+    return replace(log, steps=steps, labels=labels, episode=keys), parts
 
 
 def _alike(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
     """The frames, with one kind of value in each column."""
     frames = [frame.copy(deep=False) for frame in frames]
-    for name in dict.fromkeys(name for frame in frames for name in frame):
-        having = [frame for frame in frames if name in frame]
-        if len({frame[name].dtype for frame in having}) > 1:
+    typed = dict.fromkeys(pair for frame in frames for pair in frame.dtypes.items())
+    for name, count in Counter(name for name, _ in typed).items():
+        if count > 1:
+            having = [frame for frame in frames if name in frame]
             for frame, column in zip(having, spelt_alike([f[name] for f in having]), strict=True):
                 frame[name] = column
     return frames
