@@ -10,10 +10,10 @@ from sklearn.neighbors import NearestNeighbors
 from swarmlens.arrays import Booleans, Floats, Integers, Reals, known_mean
 from swarmlens.intent.behaviours.features import StepFeatures
 from swarmlens.intent.behaviours.steps import Steps
-from swarmlens.intent.behaviours.variables import numbers
 from swarmlens.intent.ensemble import moments, standardise
 from swarmlens.intent.groups import nearest_pairs
 from swarmlens.trajectories.log import Log
+from swarmlens.trajectories.spelling import numbers
 
 
 def join_alike(

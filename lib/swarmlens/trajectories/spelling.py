@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from swarmlens.arrays import Integers
+from swarmlens.arrays import Floats, Integers
 from swarmlens.trajectories.cells import MISSING
 from swarmlens.trajectories.log import UNKNOWN, is_continuous
 
@@ -28,10 +28,22 @@ def look_up(values: pd.Series, known: pd.Index) -> Integers:
     return np.array([*found, len(known)])[codes]
 
 
+def numbers(values: pd.Series) -> Floats:
+    """A column as floats, with NaN for anything that is not a finite number."""
+    if pd.api.types.is_numeric_dtype(values):
+        floats = values.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    else:
+        codes, distinct = pd.factorize(values)
+        read = pd.to_numeric(np.asarray(distinct, dtype=object), errors="coerce")
+        floats = np.append(np.asarray(read, dtype=float), np.nan)[codes]
+    floats[np.isinf(floats)] = np.nan
+    return floats
+
+
 def read_like(column: pd.Series, first: pd.Series) -> pd.Series:
     """A column of a second log, with the values that it would have had in the first."""
     if first.dtype.kind in "biuf":
-        return column if column.dtype.kind in "biuf" else _numbers(column)
+        return column if column.dtype.kind in "biuf" else pd.Series(numbers(column), column.index)
     if column.dtype == first.dtype:
         return column
     known = pd.Index(first.dropna().unique(), dtype=object)
@@ -55,7 +67,7 @@ def spelt_alike(columns: list[pd.Series]) -> list[pd.Series]:
         return [_renamed(column, spelling) for column in columns]
     if all(column.dtype == "category" for column in columns):
         return [_renamed(column, _number) for column in columns]
-    return [column if column.dtype.kind in "iuf" else _numbers(column) for column in columns]
+    return [c if c.dtype.kind in "iuf" else pd.Series(numbers(c), c.index) for c in columns]
 
 
 def _distinct(column: pd.Series) -> list[object]:
@@ -77,7 +89,3 @@ def _number(value: object) -> object:
     if isinstance(value, str):
         return value if value == UNKNOWN else None
     return int(value) if isinstance(value, bool | np.bool_) else value
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    return pd.to_numeric(column.astype(object), errors="coerce").astype(float)

@@ -14,9 +14,10 @@ from swarmlens.compiled import njit
 from swarmlens.intent.behaviours.features import StepFeatures
 from swarmlens.intent.behaviours.steps import Steps, spans
 from swarmlens.intent.behaviours.tracks import TrackFeatures
-from swarmlens.intent.behaviours.variables import Codes, Discrete, Numeric, look_up
+from swarmlens.intent.behaviours.variables import Codes, Discrete, Numeric
 from swarmlens.progress import progress
 from swarmlens.trajectories.log import Log
+from swarmlens.trajectories.spelling import look_up
 
 MAX_TEAMS = 10
 CHUNK_ROWS = 60_000  # rows counted at once: few enough for the processor's cache

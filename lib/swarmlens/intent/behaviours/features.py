@@ -13,15 +13,9 @@ from numpy.typing import NDArray
 from swarmlens.arrays import Floats, Integers
 from swarmlens.binning import Bins
 from swarmlens.intent.behaviours.steps import Steps
-from swarmlens.intent.behaviours.variables import (
-    Discrete,
-    Numeric,
-    binned,
-    categorised,
-    commonest,
-    numbers,
-)
+from swarmlens.intent.behaviours.variables import Discrete, Numeric, binned, categorised, commonest
 from swarmlens.trajectories.log import UNKNOWN, Log
+from swarmlens.trajectories.spelling import numbers
 
 MAX_COLUMNS = 2_000
 _PHASE_STARTS = np.array([1.0, 2, 3, 5, 8, 12, 17, 27, 52, 102, 402])

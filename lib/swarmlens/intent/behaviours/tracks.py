@@ -13,8 +13,8 @@ from swarmlens.arrays import Floats, Integers, Reals, ranges
 from swarmlens.checks import listed
 from swarmlens.compiled import njit
 from swarmlens.intent.behaviours.steps import Steps, spans, times
-from swarmlens.intent.behaviours.variables import numbers
 from swarmlens.trajectories.log import Log
+from swarmlens.trajectories.spelling import numbers
 
 EARTH = 6_371_000  # metres to the centre
 TICKS = 24  # in a typical track, if that leaves 1 to 10 rows to a tick

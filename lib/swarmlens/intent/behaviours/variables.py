@@ -54,18 +54,6 @@ def categorised(name: str, values: pd.Series, known: pd.Index) -> Discrete:
     return Discrete([f"{name} is {value}" for value in [*known, "something else"]], codes)
 
 
-def numbers(values: pd.Series) -> Floats:
-    """A column as floats, with NaN for anything that is not a finite number."""
-    if pd.api.types.is_numeric_dtype(values):
-        floats = values.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    else:
-        codes, distinct = pd.factorize(values)
-        read = pd.to_numeric(np.asarray(distinct, dtype=object), errors="coerce")
-        floats = np.append(np.asarray(read, dtype=float), np.nan)[codes]
-    floats[np.isinf(floats)] = np.nan
-    return floats
-
-
 def commonest(values: pd.Series, limit: int) -> pd.Index:
     """The commonest values, in an order that does not depend on the order of the categories."""
     counts = values.value_counts()
