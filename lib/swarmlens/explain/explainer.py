@@ -20,8 +20,7 @@ from swarmlens.policy import Forward, as_policy
 from swarmlens.policy.groups import GroupSpec, grouped
 from swarmlens.policy.schema import tabulate
 from swarmlens.progress import progress
-from swarmlens.trajectories.log import UNKNOWN, Log, check_log
-from swarmlens.trajectories.render import first_step
+from swarmlens.trajectories.log import UNKNOWN, Log, check_log, first_step
 
 METHODS = ("shapley", "lime", "gan-lime")
 LIME_SETTINGS = ("sampler", "kernel_width", "distance", "encode")

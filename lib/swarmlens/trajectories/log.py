@@ -357,6 +357,11 @@ def check_log(log: object) -> None:
         raise ValueError("log is empty: give at least one trajectory.")
 
 
+def first_step(log: Log) -> int:
+    """How many steps of a recorded trajectory came before its first row, as after a window."""
+    return int(log.steps[log.time].iloc[0]) if log.interfaces and log.agent is None else 0
+
+
 def label_column(log: Log, name: str, argument: str = "label") -> pd.Series:
     """The column of ``log.labels`` that an argument names."""
     check_log(log)

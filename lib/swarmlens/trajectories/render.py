@@ -9,12 +9,7 @@ from numpy.typing import NDArray
 
 from swarmlens.policy.schema import tabulate
 from swarmlens.trajectories.episodes import environments
-from swarmlens.trajectories.log import Log
-
-
-def first_step(log: Log) -> int:
-    """How many steps of a recorded trajectory came before its first row, as after a window."""
-    return int(log.steps[log.time].iloc[0]) if log.interfaces and log.agent is None else 0
+from swarmlens.trajectories.log import Log, first_step
 
 
 def rendered(log: Log, env: Any, steps: Collection[int]) -> Iterator[NDArray[np.uint8]]:
