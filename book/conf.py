@@ -59,7 +59,8 @@ def mathml(latex, display):
     latex = re.sub(r"\\(arg|cos|exp|ln|log|sin|tanh?)(?![a-zA-Z])", r"\\operatorname{\1}", latex)
     root = fromstring(convert(latex, xmlns="", display=display))
     for sign in root.iter("mi"):
-        sign.tag = "mo" if sign.text == "±" else "mi"
+        if sign.text == "±":
+            sign.tag = "mo"
     for sign in root.iter("mo"):
         if sign.text in ("|", "‖") and "fence" not in sign.attrib:
             sign.attrib.update(stretchy="false", lspace="0", rspace="0")

@@ -153,7 +153,10 @@ importance = whys.table().join(needs.table())
 rounds = int(np.clip(steps / length / 100, 1, 8))
 tree = sl.surrogate_tree(model, log, 3, seed, env=env, rounds=rounds)
 draws = explainer.policy.output == "probability" and not greedy
-firm = sl.record(env, model, len(random_log), seed, greedy=True, **names) if draws else log
+steady = ""
+if draws:
+    firm = sl.record(env, model, len(random_log), seed, greedy=True, **names)
+    steady = f" Always taking its likeliest action, it gets {short(firm.labels['return'].mean())}."
 
 # %%
 again = explainer.explain_many(states[:40], seed=seed + 1)
@@ -175,13 +178,12 @@ page.say(f"""
 # ## Verdict
 
 # %% tags=["verdict"]
-steady = f" Always taking its likeliest action, it gets {short(firm.labels['return'].mean())}."
 parts = np.prod(log.interface.actions.shape, dtype=int)
 scope = f" for part {dimension} of its action (of 0 to {parts - 1})" * bool(parts > 1)
 page.say(f"""
     - **It {"beats" if skilled else "does not clearly beat"} random play.** Its mean return is
       {short(returns.mean())} (standard error {short(returns.sem())}), against
-      {short(random_returns.mean())}.{steady * draws}
+      {short(random_returns.mean())}.{steady}
     - **Where it does worst.** {page.text(failures)}
     - **What it relies on{scope}.** {page.text(whys.sentence)}
     - **What it needs.** {page.text(needs.sentence.partition(". ")[2])}

@@ -198,9 +198,8 @@ if log.position:
     )
 if shares is not None:
     rows, columns = tally.sum(axis=1).nlargest(MOST), tally.sum().nlargest(8)
-    common = shares.reindex(
-        index=rows.index, columns=columns.index
-    )  # .loc takes booleans as a mask
+    # Not .loc, which would take boolean classes for a mask.
+    common = shares.reindex(index=rows.index, columns=columns.index)
     size = (WIDTH, 1.2 + len(common) / 4)
     page.figure(
         charts.heatmaps({"": common}, "share of actions", size=size, limits=(0, 1), digits=2),
